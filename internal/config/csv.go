@@ -3,7 +3,10 @@ package config
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
+
+	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/ingestd/ingestd/record"
 	"github.com/ingestd/ingestd/source/decode"
@@ -16,13 +19,39 @@ type CSV struct {
 	Header     header    `yaml:"header"`
 	NullValues []string  `yaml:"null_values"`
 	AllText    bool      `yaml:"all_text"`
+
+	Encoding    charset   `yaml:"encoding"`
+	DateOrder   string    `yaml:"date_order" oneof:"dmy mdy ymd"`
+	TitleLines  lineCount `yaml:"title_lines"`
+	FooterLines lineCount `yaml:"footer_lines"`
 }
 
 type (
 	delimiter byte
 	// A header is a list of names, or just true.
-	header []string
+	header  []string
+	charset string
+	// A lineCount may be zero, which differs from not being given.
+	lineCount struct{ given *int }
 )
+
+func (c *charset) UnmarshalText(text []byte) error {
+	if _, err := htmlindex.Get(string(text)); err != nil {
+		return fmt.Errorf("%q is not an encoding; give one such as utf-8, utf-16le, windows-1252, iso-8859-2 or shift_jis", text)
+	}
+	*c = charset(text)
+	return nil
+}
+
+func (l *lineCount) UnmarshalText(text []byte) error {
+	const countMax = 1000
+	count, err := strconv.Atoi(string(text))
+	if err != nil || count < 0 || count > countMax {
+		return fmt.Errorf("%q is not a number of lines; give one from 0 to %d", text, countMax)
+	}
+	l.given = &count
+	return nil
+}
 
 func (d *delimiter) UnmarshalText(text []byte) error {
 	switch s := string(text); {
@@ -47,6 +76,7 @@ func (d *decoder) checkCSV(t *Table, at string) {
 		return
 	}
 	options := decode.CSV{Delimiter: byte(c.Delimiter), NullValues: c.NullValues, AllText: c.AllText, HeaderLine: c.Header.is("true")}
+	options.Encoding, options.DateOrder, options.TitleLines, options.FooterLines = string(c.Encoding), c.DateOrder, c.TitleLines.given, c.FooterLines.given
 	if c.Decimal != "" {
 		options.Decimal = c.Decimal[0]
 	}

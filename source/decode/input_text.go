@@ -22,6 +22,11 @@ type CSV struct {
 	NullValues []string
 	// AllText makes text of every column that is not declared.
 	AllText bool
+
+	// The rest is only for files. DateOrder is dmy, mdy or ymd.
+	Encoding, DateOrder string
+	// TitleLines counts the lines above the header, and FooterLines those below the rows that are not empty.
+	TitleLines, FooterLines *int
 }
 
 // newTextReader returns the reader of a format that has no schema and is not plain JSON, or else nil.

@@ -37,6 +37,12 @@ func (t *Tape) Clear() {
 	t.message, t.own, t.nodes, t.labels = nil, t.own[:0], t.nodes[:0], t.labels[:0]
 }
 
+// ClearFor is Clear for a format that will call AddShort. The message must not change while the tape is in use.
+func (t *Tape) ClearFor(message []byte) {
+	t.Clear()
+	t.message = message
+}
+
 // Overflow returns an error once the tape is past its limits. A format asks in every loop that a message controls.
 func (t *Tape) Overflow() error {
 	if len(t.nodes) > valuesMax {
@@ -66,6 +72,21 @@ func (t *Tape) Add(kind Kind, text []byte) Ref { return t.push(node{kind: kind, 
 // other as that kind. A number may have a decimal comma or parted thousands, and a Null is a mark such as NA.
 func (t *Tape) AddCell(kind Kind, text []byte) Ref {
 	return t.push(node{kind: kind, form: cell, text: t.keep(text)})
+}
+
+// A Short is an Integer or a Number whose value is Digits / 10^Scale.
+type Short struct {
+	Digits int64
+	Scale  int8
+	Kind   Kind
+}
+
+// AddShort is AddCell and SetLabel for a number that has been read from a part of the message.
+func (t *Tape) AddShort(value *Short, start, end int, label *Label) {
+	t.nodes, t.labels = append(t.nodes, node{}), append(t.labels, label)
+	n := &t.nodes[len(t.nodes)-1] // filled in place, which is much faster than a copy of its small fields
+	n.name, n.text, n.next = span{uint32(len(t.labels) - 1), labelled}, span{uint32(start), uint32(end)}, Ref(len(t.nodes))
+	n.digits, n.scale, n.kind, n.short, n.form = value.Digits, value.Scale, value.Kind, true, cell
 }
 
 // AddString appends a Text that a column of bytes takes as it is, and not as base64. It must be UTF-8.

@@ -195,7 +195,7 @@ func (t *Tape) number(at int, n *node) int {
 		if value, at = t.digits(first, value); at == first {
 			return failed
 		}
-		n.kind, n.scale, count = Number, uint8(at-first), count+at-first
+		n.kind, n.scale, count = Number, int8(at-first), count+at-first
 	}
 	if n.digits, n.short = value, count <= shortDigitsMax; negative {
 		n.digits = -value

@@ -63,7 +63,7 @@ type node struct {
 	next   Ref // the node after this one and all inside it
 	kind   Kind
 	short  bool
-	scale  uint8
+	scale  int8
 	form   form
 }
 
@@ -202,7 +202,7 @@ func (t *Tape) Blank(r Ref) bool {
 // Int returns a node's value if it is written as an integer of 64 bits.
 func (t *Tape) Int(r Ref) (int64, bool) {
 	if n := &t.nodes[r]; n.short {
-		return n.digits, n.scale == 0
+		return n.digits, n.kind == Integer
 	} else if n.form > built {
 		return 0, false
 	}
@@ -210,13 +210,18 @@ func (t *Tape) Int(r Ref) (int64, bool) {
 	return value, err == nil
 }
 
-var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18}
+var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22}
+
+const exactPowerMax = int8(len(powersOfTen) - 1)
 
 // Float returns the float of that many bits nearest to a node's text.
 func (t *Tape) Float(r Ref, bits int) (float64, error) {
-	// Both operands are exact, so the one division rounds correctly. Zero is left out for its sign.
-	if n := &t.nodes[r]; n.short && bits == 64 && n.digits != 0 && n.digits < 1<<53 && n.digits > -1<<53 {
+	// Both operands are exact, so the one operation rounds correctly. Zero is left out for its sign.
+	n := &t.nodes[r]
+	if exact := n.short && bits == 64 && n.digits != 0 && n.digits < 1<<53 && n.digits > -1<<53; exact && n.scale >= 0 && n.scale <= exactPowerMax {
 		return float64(n.digits) / powersOfTen[n.scale], nil
+	} else if exact && n.scale < 0 && n.scale >= -exactPowerMax {
+		return float64(n.digits) * powersOfTen[-n.scale], nil
 	} else if n.form == single || (n.form == double && bits == 64) {
 		return n.float(), nil
 	}

@@ -1,7 +1,10 @@
-// Package csv reads a message of one or more lines of CSV. What the settings leave out is detected from that
-// message alone, and one that could be read in two ways is refused with the setting that would settle it.
+// Package csv reads a message of one or more lines of CSV, or a file. What the settings leave out is detected from
+// that message alone, or from the file's start. What could be read in two ways is refused with the setting that
+// would settle it.
 //
-// Splitting (split.go) and the kinds of cells (cell.go, typing.go) know nothing of messages.
+// Both share the splitting (split.go) and the kinds of cells (cell.go, typing.go). A file (file.go) is first given
+// its delimiter and header (layout.go), and then a role for each column (survey.go). After that one goroutine cuts
+// it into records (records.go), and any number read them (row.go, value.go).
 package csv
 
 import (
@@ -26,6 +29,9 @@ type Options struct {
 	Declared, Known    []string
 	NullValues         []string
 	AllText            bool
+
+	Encoding, DateOrder     string
+	TitleLines, FooterLines *int
 }
 
 // Reader is a format.Reader.
@@ -98,8 +104,8 @@ func (r *Reader) prepare(message []byte) (text []byte, delimiter byte, err error
 		}
 	}
 	// Excel may name the delimiter in a line of its own, whose end stays so that lines keep their numbers.
-	if rest, named := bytes.CutPrefix(text, []byte("sep=")); named && len(rest) > 1 && (rest[1] == '\r' || rest[1] == '\n') && isDelimiter(rest[0]) {
-		return rest[1:], rest[0], nil
+	if named := namedDelimiter(text); named != 0 {
+		return text[len("sep=;"):], named, nil
 	} else if r.Delimiter != 0 {
 		return text, r.Delimiter, nil
 	}
@@ -109,6 +115,14 @@ func (r *Reader) prepare(message []byte) (text []byte, delimiter byte, err error
 		}
 	}
 	return text, delimiter, err
+}
+
+// namedDelimiter returns the one in a first line such as sep=; or else zero.
+func namedDelimiter(text []byte) byte {
+	if rest, named := bytes.CutPrefix(text, []byte("sep=")); named && len(rest) > 1 && (rest[1] == '\r' || rest[1] == '\n') && isDelimiter(rest[0]) {
+		return rest[0]
+	}
+	return 0
 }
 
 func isDelimiter(c byte) bool { return c == '\t' || (c >= ' ' && c < utf8.RuneSelf && c != '"') }

@@ -61,18 +61,11 @@ func (s *splitter) next() ([]cell, error) {
 func (s *splitter) split() (err error) {
 	s.cells, s.unescaped = s.cells[:0], s.unescaped[:0]
 	for ; ; s.at++ {
-		start := s.at
-		var c cell
-		if s.skipSpaces(); s.at < len(s.text) && s.text[s.at] == '"' {
-			if c.text, c.quoted = s.unquote(); !c.quoted {
-				return errOpenQuote
-			}
-			s.skipSpaces()
-			if start = s.at; s.skipPlain() > start {
-				err = errAfter
-			}
-		} else {
-			c.text = s.text[start:s.skipPlain()]
+		c, bad := s.cell()
+		if bad == errOpenQuote { //nolint:errorlint // never wrapped
+			return bad
+		} else if bad != nil {
+			err = bad
 		}
 		if len(s.cells) < cellsMax {
 			s.cells = append(s.cells, c)
@@ -83,6 +76,22 @@ func (s *splitter) split() (err error) {
 			return err
 		}
 	}
+}
+
+// cell reads up to the next delimiter or line end.
+func (s *splitter) cell() (c cell, _ error) {
+	start := s.at
+	if s.skipSpaces(); s.at == len(s.text) || s.text[s.at] != '"' {
+		return cell{text: s.text[start:s.skipPlain()]}, nil
+	}
+	if c.text, c.quoted = s.unquote(); !c.quoted {
+		return c, errOpenQuote
+	}
+	s.skipSpaces()
+	if start = s.at; s.skipPlain() > start {
+		return c, errAfter
+	}
+	return c, nil
 }
 
 func (s *splitter) skipSpaces() {
@@ -125,7 +134,14 @@ func (s *splitter) finishLine() {
 	s.at, s.ends = min(s.at+1, len(s.text)), s.ends+1
 }
 
-func trim(text []byte) []byte { return bytes.Trim(text, " ") }
+func trim(text []byte) []byte {
+	if len(text) > 0 && text[0] != ' ' && text[len(text)-1] != ' ' {
+		return text
+	}
+	return bytes.Trim(text, " ")
+}
+
+func (c cell) isEmpty() bool { return len(trim(c.text)) == 0 }
 
 // content returns a cell's text, without the spaces around an unquoted one.
 func (c cell) content() []byte {

@@ -22,15 +22,20 @@ func (y *typing) reset(delimiter byte, width int) {
 	y.delimiter, y.all, y.columns = delimiter, 0, append(y.columns[:0], make([]class, width)...)
 }
 
-// classOf returns zero for a cell that is null in a column of any type.
-func (y *typing) classOf(c cell) class {
+// isNull reports whether a cell is null in a column of any type.
+func (y *typing) isNull(c cell) bool {
 	text := c.content()
-	if (len(text) == 0 && !c.quoted) || slices.ContainsFunc(y.NullValues, func(null string) bool { return null == string(text) }) {
+	return (len(text) == 0 && !c.quoted) || slices.ContainsFunc(y.NullValues, func(null string) bool { return null == string(text) })
+}
+
+// classOf returns zero for a cell that is null.
+func (y *typing) classOf(c cell) class {
+	if y.isNull(c) {
 		return 0
 	} else if y.AllText {
 		return word
 	}
-	class := classOf(text)
+	class := classOf(c.content())
 	if class == mark && y.NullValues != nil {
 		return word
 	}
