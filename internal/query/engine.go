@@ -1,0 +1,219 @@
+//go:build cgo
+
+package query
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	duck "github.com/duckdb/duckdb-go-bindings"
+
+	"github.com/ingestd/ingestd/internal/avrobin"
+	"github.com/ingestd/ingestd/internal/fault"
+)
+
+// How a memory budget is divided. What is left is DuckDB's, and what does not fit there is spilled.
+const (
+	programBytes   = 80 << 20  // code, and both runtimes
+	scanBytes      = 32 << 20  // for each thread: pages, log blocks and batches
+	threadBytes    = 128 << 20 // a budget has a thread for each
+	engineBytesMin = 32 << 20
+)
+
+// interruptInterval is how often a cancelled statement is told so: DuckDB forgets it when a statement starts.
+const interruptInterval = 20 * time.Millisecond
+
+// Version returns DuckDB's.
+func Version() string { return duck.LibraryVersion() }
+
+// An engine is an empty database in memory, with one connection. It runs one statement at a time.
+type engine struct {
+	database   duck.Database
+	connection duck.Connection
+	spill      string
+	threads    int
+	sources    int // how many have been registered
+
+	// The statement that is running. Its scans end with ctx, and the first to fail says why through stop.
+	ctx   context.Context
+	stop  context.CancelCauseFunc
+	scans sync.WaitGroup
+}
+
+func openEngine(ctx context.Context, memory int64) (_ *engine, err error) {
+	e := &engine{threads: max(min(runtime.GOMAXPROCS(0), int(memory/threadBytes)), 1)}
+	if e.spill, err = os.MkdirTemp("", "ingestd-sql-"); err != nil {
+		return nil, fmt.Errorf("making a folder for what outgrows memory: %w; set TMPDIR to one that can be written", err)
+	}
+	defer func() {
+		if err != nil {
+			e.close()
+		}
+	}()
+	var config duck.Config
+	duck.CreateConfig(&config)
+	defer duck.DestroyConfig(&config)
+	for _, setting := range [][2]string{
+		{"threads", strconv.Itoa(e.threads)},
+		{"memory_limit", fmt.Sprintf("%dB", max(memory-programBytes-int64(e.threads)*scanBytes, engineBytesMin))},
+		{"temp_directory", e.spill},
+		{"autoinstall_known_extensions", "false"},
+		{"autoload_known_extensions", "false"},
+		{"allow_persistent_secrets", "false"},
+		{"enable_external_access", "false"},
+	} {
+		if duck.SetConfig(config, setting[0], setting[1]) != duck.StateSuccess {
+			return nil, fmt.Errorf("DuckDB refused the setting %s", setting[0])
+		}
+	}
+	var message string
+	if duck.OpenExt("", &e.database, config, &message) != duck.StateSuccess || duck.Connect(e.database, &e.connection) != duck.StateSuccess {
+		return nil, fmt.Errorf("starting DuckDB: %s", message)
+	}
+	return e, e.execute(ctx, append([]string{"SET TimeZone = 'UTC'", "SET Calendar = 'gregorian'"}, stoppedClock(time.Now())...)...)
+}
+
+// stoppedClock returns statements after which every later one sees the same time.
+func stoppedClock(now time.Time) (statements []string) {
+	text := now.UTC().Format("'2006-01-02 15:04:05.000000+00'") + "::TIMESTAMPTZ"
+	for name, kind := range map[string]string{
+		"now": "TIMESTAMPTZ", "get_current_timestamp": "TIMESTAMPTZ", "transaction_timestamp": "TIMESTAMPTZ", "current_date": "DATE",
+		"today": "DATE", "get_current_time": "TIMETZ", "current_localtimestamp": "TIMESTAMP", "current_localtime": "TIMESTAMP::TIME",
+	} {
+		statements = append(statements, fmt.Sprintf("CREATE MACRO %s() AS %s::%s", identifier(name), text, kind))
+	}
+	return statements
+}
+
+func (e *engine) close() {
+	duck.Disconnect(&e.connection)
+	duck.Close(&e.database)
+	_ = os.RemoveAll(e.spill) // it is in the temporary folder anyway
+}
+
+// interruptibly runs some work of DuckDB's, and waits for the scans that it started.
+func (e *engine) interruptibly(ctx context.Context, work func() error) error {
+	e.ctx, e.stop = context.WithCancelCause(ctx)
+	done := make(chan struct{})
+	e.scans.Go(func() {
+		for <-e.ctx.Done(); ; duck.Interrupt(e.connection) {
+			select {
+			case <-done:
+				return
+			case <-time.After(interruptInterval):
+			}
+		}
+	})
+	err := work()
+	if cause := context.Cause(e.ctx); ctx.Err() != nil {
+		err = ctx.Err()
+	} else if cause != nil {
+		err = cause
+	}
+	close(done)
+	e.stop(nil)
+	e.scans.Wait()
+	return err
+}
+
+// execute runs statements of ingestd's own.
+func (e *engine) execute(ctx context.Context, statements ...string) error {
+	for _, text := range statements {
+		s, err := e.prepare(ctx, text)
+		if err != nil {
+			return err
+		}
+		err = s.run(ctx, func([]byte) error { return nil })
+		if s.close(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// text returns the one value of a query.
+func (e *engine) text(ctx context.Context, query string) (value []byte, _ error) {
+	s, err := e.prepare(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	err = s.run(ctx, func(row []byte) error {
+		if r := avrobin.NewReader(row); r.Present() {
+			value = append(value, r.Bytes()...)
+		}
+		return nil
+	})
+	return value, err
+}
+
+// A statement is prepared, and may be run many times.
+type statement struct {
+	*engine
+	prepared duck.PreparedStatement
+}
+
+// prepare refuses a text of several statements. Any fault that it finds is the user's.
+func (e *engine) prepare(ctx context.Context, text string) (*statement, error) {
+	s := &statement{engine: e}
+	err := e.interruptibly(ctx, func() error {
+		if duck.Prepare(e.connection, text, &s.prepared) != duck.StateSuccess {
+			return fault.Usage("%s", duck.PrepareError(s.prepared))
+		}
+		return nil
+	})
+	if err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *statement) close() { duck.DestroyPrepare(&s.prepared) }
+
+// run gives visit each row as it comes, as Avro. No column may need a cast.
+func (s *statement) run(ctx context.Context, visit func(row []byte) error) error {
+	return s.interruptibly(ctx, func() error {
+		var result duck.Result
+		defer duck.DestroyResult(&result)
+		if duck.ExecutePreparedStreaming(s.prepared, &result) != duck.StateSuccess {
+			return failure(&result)
+		}
+		rows := newResultRows(&result)
+		for s.ctx.Err() == nil {
+			chunk := duck.FetchChunk(result)
+			if chunk.Ptr == nil {
+				return failure(&result)
+			}
+			err := rows.each(chunk, visit)
+			if duck.DestroyDataChunk(&chunk); err != nil {
+				return err
+			}
+		}
+		return s.ctx.Err()
+	})
+}
+
+// failure returns nil if the result has none.
+func failure(result *duck.Result) error {
+	switch message := duck.ResultError(result); {
+	case message == "":
+		return nil
+	case duck.ResultErrorType(result) == duck.ErrorTypeOutOfMemory:
+		cause, _, _ := strings.Cut(message, "\n") // the rest names settings that cannot be changed here
+		return fmt.Errorf("%s; raise --memory, or make room in TMPDIR", cause)
+	default:
+		return errors.New(message)
+	}
+}
+
+func identifier(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
+
+func literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
