@@ -56,6 +56,12 @@ func mayHold(start, end mark, from, to []byte) bool {
 	return bytes.Compare(start.bound, to) <= 0 && bytes.Compare(from[:min(len(from), len(end.bound))], end.bound) <= 0
 }
 
+// MayHold reports whether a file could have a key between two, inclusive.
+func (f File) MayHold(from, to []byte) bool {
+	marks, err := f.marks()
+	return err != nil || mayHold(marks[0], marks[len(marks)-1], from, to)
+}
+
 // guideWriter spells a file's marks, in base64. Each is, in Avro's primitives: the bytes since the mark
 // before, how much of that mark's bound it shares, the rest of its bound, and then four bytes of checksum.
 type guideWriter struct {

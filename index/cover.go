@@ -51,6 +51,15 @@ func (x *Index) Cover(ctx context.Context, journal *timeline.Journal, state *tim
 	return nil
 }
 
+// An Interest says which keys will be sought. It may err only by saying yes.
+type Interest interface {
+	InFile(filegroup.Group, filegroup.File) bool
+	InKey(key []byte) bool
+}
+
+// Narrow makes a new index pass over other keys, so that it serves only one write. It must then be discarded.
+func (x *Index) Narrow(only Interest) { x.only = only }
+
 // checkTable empties an index that failed, or that saw writes which this table does not have.
 func (x *Index) checkTable(ctx context.Context, journal *timeline.Journal) (err error) {
 	usable := !x.disk.broken
@@ -183,8 +192,11 @@ func (x *Index) catchUp(ctx context.Context, journal *timeline.Journal, state *t
 	x.meta.Reach, x.changed = state.Mark, true
 	stamp := scope.Stamp
 	for _, slice := range behind {
-		for entry, err := range files.Merge(ctx, slice.Group, slice.FilesAfter(scope.Stamp)) {
-			if err == nil && entry.Cause() != filegroup.Moved {
+		unread := slices.DeleteFunc(slice.FilesAfter(scope.Stamp), func(file filegroup.File) bool {
+			return x.only != nil && !x.only.InFile(slice.Group, file)
+		})
+		for entry, err := range files.Merge(ctx, slice.Group, unread) {
+			if err == nil && entry.Cause() != filegroup.Moved && (x.only == nil || x.only.InKey(entry.Key)) {
 				var deletedAt []byte
 				if entry.Deleted {
 					deletedAt = entry.Instant

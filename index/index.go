@@ -39,6 +39,7 @@ type Index struct {
 	changed  bool
 	unsaved  int
 	scratch  []byte
+	only     Interest // nil: all keys
 }
 
 // meta is stored with the keys, in the same atomic step.

@@ -41,6 +41,8 @@ func apply(old *State, e *entry) (*State, error) {
 		err = s.declare(e.Begin)
 	case e.Begin != nil:
 		err = s.begin(e.Begin, e.Actor)
+	case e.Request != nil:
+		err = s.request(*e.Request)
 	case e.Renew != nil:
 		err = s.renew(*e.Renew)
 	case e.Abort != nil:
@@ -97,10 +99,11 @@ func (s *State) Reshaping() bool {
 
 func (s *State) begin(intent *Intent, actor Actor) error {
 	shard, err := s.shard(intent.Shard)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case shard.Open != nil:
+	}
+	switch {
+	case shard.Open != nil || !s.serve(intent):
 		return errBusy
 	case intent.Replace != nil && s.Reshaping():
 		return ErrCompacting
@@ -170,11 +173,8 @@ func (s *State) commit(c *commit) error {
 		err = ErrStale
 	case open.Replace != nil:
 		err = s.replace(shard, open.Replace, &c.Write)
-	case c.Schema == nil:
-	case s.MustReshape(c.Schema):
-		err = ErrStale
 	default:
-		err = s.growSchema(c.Schema)
+		err = s.takeSchema(c.Schema)
 	}
 	if err != nil {
 		return err
@@ -211,6 +211,16 @@ func (s *State) Join(next *record.Schema) (*record.Schema, error) {
 		}
 	}
 	return s.Schema.Admit(next)
+}
+
+// takeSchema grows the table's by that of a write, which may be nil.
+func (s *State) takeSchema(next *record.Schema) error {
+	if next == nil {
+		return nil
+	} else if s.MustReshape(next) {
+		return ErrStale
+	}
+	return s.growSchema(next)
 }
 
 func (s *State) growSchema(next *record.Schema) error {

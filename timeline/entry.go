@@ -21,6 +21,7 @@ type entry struct {
 	Actor    Actor  `json:"actor"`
 
 	Create    *creation        `json:"create,omitempty"`
+	Request   *Request         `json:"request,omitempty"`
 	Begin     *Intent          `json:"begin,omitempty"`
 	Renew     *turnRef         `json:"renew,omitempty"`
 	Abort     *turnRef         `json:"abort,omitempty"`
@@ -71,6 +72,8 @@ type Intent struct {
 	// that the first took, then gives the Targets.
 	Hold   bool   `json:"hold,omitempty"`
 	Within string `json:"within,omitempty"`
+	// Request is the ID of the one that it serves. Begin sets it.
+	Request string `json:"request,omitempty"`
 }
 
 // Target is a group that a write adds files to.

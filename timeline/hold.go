@@ -8,7 +8,7 @@ func (j *Journal) Hold(ctx context.Context, shard int) (*Turn, error) {
 	return j.Begin(ctx, Intent{Shard: shard, Hold: true})
 }
 
-// Declare names the groups that get files in a turn from Hold.
+// Declare names the groups that get files in a turn from Hold. Another call must name them all again.
 func (t *Turn) Declare(ctx context.Context, targets []Target) error {
 	if len(targets) == 0 {
 		return nil

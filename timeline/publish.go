@@ -82,7 +82,7 @@ func (e *entry) completes(before *State) *hudi.Instant {
 func pathsOf(instant string, targets []Target, replaces bool) []string {
 	paths := []string{RejectsPath(instant), DeletesPath(instant)}
 	if replaces {
-		paths = []string{Differences.Path(Differences.LogName(instant))}
+		paths = append(paths, Differences.Path(Differences.LogName(instant)))
 	}
 	for _, target := range targets {
 		if paths = append(paths, target.Path(target.LogName(instant))); target.New {
@@ -109,7 +109,8 @@ func (j *Journal) publishPlan(ctx context.Context, c *Compaction) error {
 }
 
 var hudiOperations = map[Operation]string{
-	Regroup: hudi.Cluster, Expire: hudi.DeletePartition, Restore: hudi.OverwriteTable, AddColumn: hudi.AlterSchema, DropColumn: hudi.AlterSchema,
+	Regroup: hudi.Cluster, Expire: hudi.DeletePartition, Restore: hudi.OverwriteTable, Overwrite: hudi.OverwriteTable,
+	AddColumn: hudi.AlterSchema, DropColumn: hudi.AlterSchema,
 }
 
 func (j *Journal) publishCommit(ctx context.Context, e *entry, state *State) error {

@@ -20,6 +20,8 @@ const (
 	Expire Operation = "expire"
 	// Restore replaces all groups of a shard, and sets the schema, offsets and watermark rather than advancing them.
 	Restore Operation = "restore"
+	// Overwrite replaces all groups of a shard by the rows of a load. The schema grows as in any write.
+	Overwrite Operation = "overwrite"
 	// AddColumn and DropColumn give the table the schema of State.Altered.
 	AddColumn  Operation = "add-column"
 	DropColumn Operation = "drop-column"
@@ -28,7 +30,7 @@ const (
 // Replacement makes a write one that takes groups out of the table. Its files can only be new groups'.
 type Replacement struct {
 	Operation Operation `json:"operation"`
-	// Groups lists IDs. A Restore lists none.
+	// Groups lists IDs. A Restore or an Overwrite lists none.
 	Groups []string `json:"groups,omitempty"`
 	// To is the cursor that a Restore brings back.
 	To string `json:"to,omitempty"`
@@ -47,7 +49,7 @@ var Differences = filegroup.Group{Partition: ownFolder + "/changes", ID: "differ
 
 // Replaced returns the slices that a replacement takes out of a shard. One that is gone is nil.
 func (s *Shard) Replaced(r *Replacement) (replaced []*Slice) {
-	if r.Operation == Restore {
+	if r.Operation == Restore || r.Operation == Overwrite {
 		return sortSlices(slices.Collect(maps.Values(s.Slices)))
 	}
 	for _, id := range r.Groups {
@@ -88,7 +90,9 @@ func (s *State) replace(shard *Shard, r *Replacement, write *Write) error {
 	if slices.ContainsFunc(write.Files, func(w Written) bool { return shard.Slices[w.Group.ID] != nil }) {
 		return errors.New("a replacement writes only new groups")
 	}
-	if r.Operation != Restore {
+	if r.Operation == Overwrite {
+		return s.takeSchema(write.Schema)
+	} else if r.Operation != Restore {
 		return nil
 	}
 	if write.Schema != nil && !write.Schema.Struct().SameShape(s.Schema.Struct()) {

@@ -31,6 +31,7 @@ type State struct {
 	Shape       int           `json:"shape"`
 	Shards      []Shard       `json:"shards"`
 	Compactions []*Compaction `json:"compactions,omitempty"` // pending
+	Requests    []Request     `json:"requests,omitempty"`    // oldest first
 	// Cursor is when the newest Hudi instant completed, and Instants how many have.
 	Cursor   string `json:"cursor"`
 	Instants int    `json:"instants"`

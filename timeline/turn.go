@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// silenceMax is how long an open write may go without an entry before anyone may abort it.
+	// silenceMax is how long an open write or a request may go without an entry before anyone may end it.
 	// Aborting is always safe, so the clock serves only liveness.
 	silenceMax    = 10 * time.Second
 	renewInterval = silenceMax / 4
@@ -38,11 +38,7 @@ func (j *Journal) Begin(ctx context.Context, intent Intent) (*Turn, error) {
 	if err != nil {
 		return nil, err
 	}
-	var state *State
-	err = j.betweenTurns(ctx, intent.Shard, func() (err error) {
-		state, err = j.append(ctx, entry{Begin: &intent})
-		return err
-	})
+	state, err := j.awaitTurn(ctx, intent)
 	if err != nil {
 		leave()
 		return nil, err
@@ -138,7 +134,7 @@ func (j *Journal) abort(ctx context.Context, ref turnRef) error {
 	return nil
 }
 
-// betweenTurns repeats an attempt while open writes are in its way, and aborts those that are dead.
+// betweenTurns repeats an attempt while open writes or requests are in its way, and ends those that are dead.
 // own is the shard that the caller writes, or -1.
 func (j *Journal) betweenTurns(ctx context.Context, own int, attempt func() error) error {
 	// Timing the silence here too means that a clock set back causes no long wait.
@@ -148,16 +144,27 @@ func (j *Journal) betweenTurns(ctx context.Context, own int, attempt func() erro
 			return err
 		}
 		now, wait := j.now(), pollInterval
+		silent := func(since string) bool {
+			if _, seen := firstSeen[since]; !seen {
+				firstSeen[since] = now
+			}
+			return now.Sub(firstSeen[since]) > silenceMax || now.Sub(ParseInstant(since)) > silenceMax
+		}
+		for _, request := range j.State().Requests {
+			if silent(request.Renewed) {
+				if err := j.withdrawRequest(ctx, request.ID); err != nil {
+					return err
+				}
+				wait = 0
+			}
+		}
 		for number, shard := range j.State().Shards {
 			open := shard.Open
 			if open == nil {
 				continue
 			}
-			if _, seen := firstSeen[open.Renewed]; !seen {
-				firstSeen[open.Renewed] = now
-			}
 			restarted := number == own && j.actor.Owner != "" && open.Actor.Owner == j.actor.Owner
-			if restarted || now.Sub(firstSeen[open.Renewed]) > silenceMax || now.Sub(ParseInstant(open.Renewed)) > silenceMax {
+			if restarted || silent(open.Renewed) {
 				if err := j.abort(ctx, turnRef{number, open.Instant}); err != nil {
 					return err
 				}

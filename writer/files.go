@@ -30,6 +30,8 @@ type appender struct {
 	patches *patches
 	recent  *recentRows
 	shelf   shelf
+	// placeOf, if set, gives a row's number in place of a count.
+	placeOf func(row int32) int
 }
 
 // writeFiles stores the batch's rows and rejects, and lists them in write.
@@ -38,6 +40,9 @@ func (w *Writer) writeFiles(ctx context.Context, turn *timeline.Turn, batch *rec
 	a := &appender{
 		options: &w.options, turn: turn, files: filegroup.New(store, spec, write.Schema),
 		spec: spec, schema: write.Schema, batch: batch, store: store, replay: w.replay, patches: routed.patches, recent: &w.recent,
+	}
+	if len(batch.Rejects) > 0 {
+		a.placeOf = func(row int32) int { return int(row) }
 	}
 	if a.patches != nil {
 		defer a.shelf.close()
@@ -61,14 +66,14 @@ func (w *Writer) writeFiles(ctx context.Context, turn *timeline.Turn, batch *rec
 				}
 				defer done()
 			}
-			written[i], err = a.writeGroup(ctx, t, first)
+			written[i], err = a.writeChanges(ctx, t, first)
 			return err
 		})
 	}
 	if len(batch.Rejects) > 0 {
 		group.Go(func() (err error) {
 			defer fault.Recover(&err)
-			write.Rejects, err = a.writeRejects(ctx)
+			write.Rejects, err = a.writeRejects(ctx, batch.Rejects)
 			return err
 		})
 	}
@@ -82,35 +87,51 @@ func (w *Writer) writeFiles(ctx context.Context, turn *timeline.Turn, batch *rec
 	return err
 }
 
-// writeGroup gives a group a log. A new group gets its rows as a base file, and a log only for tombstones.
-func (a *appender) writeGroup(ctx context.Context, t *target, first int) ([]timeline.Written, error) {
-	var files []timeline.Written
-	write := func(store func(context.Context, filegroup.Group, string, filegroup.Entries) (filegroup.File, error), changes []change) error {
+// A part is what one file will hold. Its statistics are known once the entries have been ranged over.
+type part struct {
+	entries filegroup.Entries // nil: there is no such file
+	stats   *timeline.Written
+}
+
+// split gives a group's changes to a log. A new group gets its rows as a base file, and a log only for tombstones.
+func (t *target) split() (based, logged []change) {
+	deleted := func(c change) bool { return c.deleted }
+	if !t.New {
+		return nil, t.changes
+	} else if !slices.ContainsFunc(t.changes, deleted) {
+		return t.changes, nil
+	}
+	return slices.DeleteFunc(slices.Clone(t.changes), deleted), slices.DeleteFunc(slices.Clone(t.changes), func(c change) bool { return !c.deleted })
+}
+
+func (a *appender) writeChanges(ctx context.Context, t *target, first int) ([]timeline.Written, error) {
+	based, logged := t.split()
+	base, log := part{stats: &timeline.Written{}}, part{stats: &timeline.Written{}}
+	if base.entries = a.entries(ctx, t.Group, based, first, base.stats); len(logged) > 0 {
+		log.entries = a.entries(ctx, t.Group, logged, first+len(based), log.stats)
+	}
+	return a.writeGroup(ctx, t, base, log)
+}
+
+func (a *appender) writeGroup(ctx context.Context, t *target, base, log part) (files []timeline.Written, err error) {
+	write := func(store func(context.Context, filegroup.Group, string, filegroup.Entries) (filegroup.File, error), p part) error {
 		if err := a.turn.Check(ctx); err != nil {
 			return err
 		}
-		w := timeline.Written{Group: t.Group}
-		var err error
-		w.File, err = store(ctx, t.Group, a.turn.Instant(), a.entries(ctx, t.Group, changes, first, &w))
-		files, first = append(files, w), first+len(changes)
+		file, err := store(ctx, t.Group, a.turn.Instant(), p.entries)
+		p.stats.Group, p.stats.File = t.Group, file
+		files = append(files, *p.stats)
 		return err
 	}
-	logged := t.changes
 	if t.unmarked {
-		if err := a.files.MarkPartition(ctx, t.Partition, a.turn.Instant()); err != nil {
-			return nil, err
-		}
+		err = a.files.MarkPartition(ctx, t.Partition, a.turn.Instant())
 	}
-	if t.New {
-		logged = slices.DeleteFunc(slices.Clone(t.changes), func(c change) bool { return !c.deleted })
-		if err := write(a.files.WriteBase, slices.DeleteFunc(slices.Clone(t.changes), func(c change) bool { return c.deleted })); err != nil {
-			return nil, err
-		}
+	if err == nil && t.New {
+		err = write(a.files.WriteBase, base)
 	}
-	if len(logged) == 0 {
-		return files, nil
+	if err == nil && log.entries != nil {
+		err = write(a.files.WriteLog, log)
 	}
-	err := write(a.files.WriteLog, logged)
 	return files, err
 }
 

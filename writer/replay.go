@@ -47,20 +47,20 @@ func (r *Replay) amend(write *timeline.Write) {
 // stamp makes an entry the n-th of its write. Beside rejects it is numbered by its place in the batch instead,
 // and a replayed one bears the age of its message, so that a later replay can tell which came first.
 func (a *appender) stamp(entry *filegroup.Entry, c *change, n int) {
-	if len(a.batch.Rejects) > 0 {
-		n = int(c.row)
+	if a.placeOf != nil {
+		n = a.placeOf(c.row)
 	}
 	if entry.Stamp(a.turn.Instant(), c.cause, n); a.replay != nil {
 		rejectfile.Backdate(entry, rejectfile.AgeOfReject(a.replay.Arrivals[c.row]))
 	}
 }
 
-func (a *appender) writeRejects(ctx context.Context) (*filegroup.File, error) {
-	content, err := rejectfile.Encode(a.turn.Instant(), a.batch.Rejects)
+func (a *appender) writeRejects(ctx context.Context, rejects []record.Reject) (*filegroup.File, error) {
+	content, err := rejectfile.Encode(a.turn.Instant(), rejects)
 	if err != nil {
 		return nil, err
 	}
-	return a.storeWhole(ctx, timeline.RejectsPath(a.turn.Instant()), content, len(a.batch.Rejects))
+	return a.storeWhole(ctx, timeline.RejectsPath(a.turn.Instant()), content, len(rejects))
 }
 
 // noteDeletes returns nil if no reject could undo a delete of the batch. One with an ordering value has its tombstone.
@@ -78,6 +78,10 @@ func (a *appender) noteDeletes(ctx context.Context, counts timeline.Counts) (*fi
 			deletes = append(deletes, rejectfile.Delete{Key: row.Key, Age: age})
 		}
 	}
+	return a.writeDeletes(ctx, deletes)
+}
+
+func (a *appender) writeDeletes(ctx context.Context, deletes []rejectfile.Delete) (*filegroup.File, error) {
 	if len(deletes) == 0 {
 		return nil, nil
 	}

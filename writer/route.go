@@ -46,6 +46,8 @@ type target struct {
 type routing struct {
 	targets []*target
 	counts  timeline.Counts
+	// stored counts the keys that get a row, and inserted those of them that had none.
+	stored, inserted int64
 
 	// share is how many changes the target of a partition would get if keys were spread evenly.
 	share      int
@@ -69,21 +71,35 @@ type partition struct {
 
 // route takes every key for new if it is given no index.
 func (r *router) route(batch *record.Batch, keys *index.Index, spec *record.Spec, shard *timeline.Shard, groupBytes int64) (*routing, error) {
+	out := newRouting(spec, shard, r.partitions, batch.Partial(), groupBytes)
+	out.counts = timeline.Counts{Rejected: int64(batch.Rejected()), Filtered: int64(batch.Filtered)}
+	out.share = (len(r.runs) - 1) / max(out.named, 1) * 17 / 16
+	return out, r.extend(out, batch, keys)
+}
+
+func newRouting(spec *record.Spec, shard *timeline.Shard, partitions []string, partial bool, groupBytes int64) *routing {
+	r := &routing{
+		ordered: spec.OrderBy != nil, groupBytes: groupBytes,
+		bySlice: map[*timeline.Slice]*target{}, partitions: map[string]*partition{}, named: len(partitions),
+	}
+	if partial {
+		r.patches = &patches{columns: spec.PartitionColumns()}
+	}
+	r.surveyPartitions(partitions, shard)
+	return r
+}
+
+// extend adds the changes of a batch to a routing, which must have seen none of its keys.
+func (r *router) extend(out *routing, batch *record.Batch, keys *index.Index) error {
 	distinct := len(r.runs) - 1
 	if keys != nil {
 		if err := r.lookUp(batch, keys); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	out := &routing{
-		counts:  timeline.Counts{Rejected: int64(batch.Rejected()), Filtered: int64(batch.Filtered)},
-		ordered: spec.OrderBy != nil, groupBytes: groupBytes,
-		bySlice: map[*timeline.Slice]*target{}, partitions: map[string]*partition{}, named: len(r.partitions),
+	if p := out.patches; p != nil {
+		p.rows, p.recipes = slices.Grow(p.rows[:0], batch.Len()), slices.Grow(p.recipes[:0], distinct)
 	}
-	if out.share = distinct / max(out.named, 1) * 17 / 16; batch.Partial() {
-		out.patches = &patches{columns: spec.PartitionColumns(), rows: make([]int32, 0, batch.Len()), recipes: make([]recipe, 0, distinct)}
-	}
-	out.surveyPartitions(r.partitions, shard)
 	for key := range distinct {
 		var stored index.Location
 		if keys != nil {
@@ -94,7 +110,7 @@ func (r *router) route(batch *record.Batch, keys *index.Index, spec *record.Spec
 			out.place(last, batch.Row(int(last.row)), stored)
 		}
 	}
-	return out, nil
+	return nil
 }
 
 func (r *router) lookUp(batch *record.Batch, keys *index.Index) error {
@@ -173,6 +189,10 @@ func (r *routing) place(c change, row record.Row, stored index.Location) {
 		return // nothing can be late, so there is nothing to guard against
 	case c.deleted && !live:
 		c.cause = filegroup.Guarded
+	case !c.deleted && !live:
+		r.stored, r.inserted = r.stored+1, r.inserted+1
+	case !c.deleted:
+		r.stored++
 	}
 	var t *target
 	if r.patches != nil && !c.deleted {

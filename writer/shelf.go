@@ -4,14 +4,15 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync"
 )
 
 // shelfMemoryBytes is how much of a shelf stays in memory.
 const shelfMemoryBytes = 1 << 20
 
-// A shelf holds rows for the length of a commit, in a temporary file if they are many. Once it is filled,
-// several may read it at once.
+// A shelf holds rows for the length of a commit, in a temporary file if they are many. It is safe for concurrent use.
 type shelf struct {
+	mutex   sync.RWMutex
 	file    *os.File
 	spilled int64
 	tail    []byte // what follows the file
@@ -20,9 +21,11 @@ type shelf struct {
 type span struct{ start, end int64 }
 
 func (s *shelf) add(row []byte) (span, error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
 	if len(s.tail) > 0 && len(s.tail)+len(row) > shelfMemoryBytes {
 		if err := s.spill(); err != nil {
-			return span{}, fmt.Errorf("setting aside rows that change partition (set TMPDIR to a folder with room): %w", err)
+			return span{}, fmt.Errorf("setting aside rows (set TMPDIR to a folder with room): %w", err)
 		}
 	}
 	start := s.spilled + int64(len(s.tail))
@@ -44,6 +47,8 @@ func (s *shelf) spill() (err error) {
 
 // read copies a row into the room that dst has.
 func (s *shelf) read(dst []byte, at span) ([]byte, error) {
+	s.mutex.RLock()
+	defer s.mutex.RUnlock()
 	if at.start >= s.spilled {
 		return append(dst[:0], s.tail[at.start-s.spilled:at.end-s.spilled]...), nil
 	}
@@ -52,9 +57,11 @@ func (s *shelf) read(dst []byte, at span) ([]byte, error) {
 	return dst, err
 }
 
+// close leaves the shelf empty.
 func (s *shelf) close() {
 	if s.file != nil {
 		_ = s.file.Close()
 		_ = os.Remove(s.file.Name())
 	}
+	s.file, s.spilled, s.tail = nil, 0, nil
 }

@@ -31,22 +31,29 @@ func (r *router) sortKeys(batch *record.Batch) {
 		}
 	}
 	r.partitions = slices.Collect(maps.Keys(partitions))
-	compareKeys := func(a, b sortedRow) int {
-		if a.prefix != b.prefix {
-			return cmp.Compare(a.prefix, b.prefix)
-		}
-		return bytes.Compare(batch.Key(int(a.row)), batch.Key(int(b.row)))
-	}
 	slices.SortFunc(r.sorted, func(a, b sortedRow) int {
 		if a.prefix < b.prefix {
 			return -1
 		} else if a.prefix > b.prefix {
 			return 1
 		}
-		return cmp.Or(compareKeys(a, b), cmp.Compare(a.row, b.row))
+		return cmp.Or(bytes.Compare(batch.Key(int(a.row)), batch.Key(int(b.row))), cmp.Compare(a.row, b.row))
 	})
-	for i := range r.sorted {
-		if i == 0 || compareKeys(r.sorted[i-1], r.sorted[i]) != 0 {
+	r.findRuns(batch)
+}
+
+// takeSorted is sortKeys for rows that are in that order already. It does not list their partitions.
+func (r *router) takeSorted(batch *record.Batch) {
+	r.sorted, r.runs = r.sorted[:0], r.runs[:0]
+	for i := range batch.Len() {
+		r.sorted = append(r.sorted, sortedRow{row: int32(i)})
+	}
+	r.findRuns(batch)
+}
+
+func (r *router) findRuns(batch *record.Batch) {
+	for i, s := range r.sorted {
+		if i == 0 || r.sorted[i-1].prefix != s.prefix || !bytes.Equal(batch.Key(int(r.sorted[i-1].row)), batch.Key(int(s.row))) {
 			r.runs = append(r.runs, int32(i))
 		}
 	}

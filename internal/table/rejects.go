@@ -10,7 +10,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ingestd/ingestd/compactor"
-	"github.com/ingestd/ingestd/filegroup"
 	"github.com/ingestd/ingestd/index"
 	"github.com/ingestd/ingestd/internal/rejectfile"
 	"github.com/ingestd/ingestd/record"
@@ -19,7 +18,7 @@ import (
 )
 
 const (
-	// restartsMax is how often a replay or a purge starts again because others keep changing the table under it.
+	// restartsMax is how often a command starts again because others keep changing the table under it.
 	restartsMax = 16
 	// Of the memory budget, a commit's rejects and rows take one part in batchParts, and each cached key one in keyParts.
 	batchParts, keyParts = 16, 256
@@ -78,18 +77,10 @@ func (r Rejects) retire(ctx context.Context, attempt func(*retirer, *timeline.St
 		if t.commits > 0 {
 			restarts = 0
 		}
-		if !r.overtaken(ctx, state, err) || restarts == restartsMax {
+		if !overtaken(ctx, r.Journal, state, err) || restarts == restartsMax {
 			return err
 		}
 	}
-}
-
-func (r Rejects) overtaken(ctx context.Context, before *timeline.State, failure error) bool {
-	if errors.Is(failure, filegroup.ErrDamaged) { // the cleaner may only have removed a file
-		now, err := r.Journal.Refresh(ctx)
-		return err == nil && now.Upkeep.Basis != before.Upkeep.Basis
-	}
-	return errors.Is(failure, timeline.ErrStale) || errors.Is(failure, timeline.ErrFenced)
 }
 
 // removeSpent spares the cleaner a wait. What it leaves if it is stopped, the cleaner removes.

@@ -109,11 +109,7 @@ func (r *rivals) readGroups(ctx context.Context, state *timeline.State) error {
 	if r.spec.OrderBy != nil {
 		r.forgotten = max(r.forgotten, shard.Forgot)
 	}
-	orderOnly := &record.Schema{}
-	if at := state.Schema.Index(r.spec.OrderColumn()); at >= 0 {
-		orderOnly.Fields = state.Schema.Fields[at : at+1]
-	}
-	files := filegroup.New(r.journal.Store(), r.spec, orderOnly)
+	files := filegroup.New(r.journal.Store(), r.spec, orderOnly(state))
 	for _, slice := range shard.Slices {
 		if r.spec.KeyFixesPartition() && !r.named[slice.Partition] {
 			continue

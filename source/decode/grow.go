@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/ingestd/ingestd/internal/avrorow"
 	"github.com/ingestd/ingestd/internal/scalar"
 	"github.com/ingestd/ingestd/record"
 	"github.com/ingestd/ingestd/source/internal/tape"
@@ -242,7 +243,7 @@ func (g *grower) infer(ref tape.Ref, depth int) *record.Type {
 		return &record.Type{Kind: record.Boolean}
 	case tape.Integer, tape.Number:
 		if value, ok := g.tape.Int(ref); ok {
-			return &record.Type{Kind: record.Long, Wide: !fitsDouble(value)}
+			return &record.Type{Kind: record.Long, Wide: !avrorow.FitsDouble(value)}
 		}
 		return &record.Type{Kind: record.Double}
 	case tape.Text, tape.Binary:

@@ -2,19 +2,16 @@ package decode
 
 import (
 	"fmt"
-	"math/bits"
 	"slices"
 
+	"github.com/ingestd/ingestd/internal/avrorow"
 	"github.com/ingestd/ingestd/record"
 )
 
 // Stored rows are read under every later schema. So the schema keeps two records of what they have held,
 // Wide and Items, and never grows to where one of them would change its value or outgrow memory.
 const (
-	// fewItems is what an array or a map is taken to hold while its Items is zero.
-	fewItems = 256
-	// cellsMax caps a row's values in Parquet, where each item has one for every column inside it, null or not.
-	cellsMax = 1 << 21
+	fewItems, cellsMax = avrorow.FewItems, avrorow.CellsMax
 	// Every commit and every log repeats the schema, field names and all.
 	nameBytesMax         = 1024
 	schemaBytesMax       = 1 << 20
@@ -68,7 +65,7 @@ func (e *encoder) withRecords(s *step) *record.Type {
 	}
 	if s.elem != nil {
 		if t.Elem = e.withRecords(s.elem); e.items[s.container] > s.itemsMax() {
-			t.Items = 1 << bits.Len(uint(e.items[s.container]-1)) // a power of two, so that it seldom changes
+			t.Items = avrorow.ItemsFor(e.items[s.container])
 		}
 	}
 	return &t

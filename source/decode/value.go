@@ -126,14 +126,10 @@ func (e *encoder) appendJSON(s *step, ref tape.Ref) error {
 // widens reports whether a column's type may still change by itself.
 func (s *step) widens() bool { return !s.Declared && !s.fixed && !s.Wide }
 
-func fitsDouble(value int64) bool {
-	return float64(value) < math.MaxInt64 && int64(float64(value)) == value
-}
-
 func (e *encoder) appendWhole(s *step, ref tape.Ref) error {
 	value, ok := e.tape.Int(ref)
 	inRange := s.Kind == record.Long || value == int64(int32(value))
-	if s.widens() && !e.grown && (!ok || !inRange || !fitsDouble(value)) {
+	if s.widens() && !e.grown && (!ok || !inRange || !avrorow.FitsDouble(value)) {
 		return errGrow
 	}
 	if !ok {
@@ -150,7 +146,7 @@ func (e *encoder) appendWhole(s *step, ref tape.Ref) error {
 	if !inRange {
 		return e.unfit(s, ref, scalar.ErrRange.Error())
 	}
-	if !s.Wide && !s.fixed && !fitsDouble(value) && !slices.Contains(e.wide, s) {
+	if !s.Wide && !s.fixed && !avrorow.FitsDouble(value) && !slices.Contains(e.wide, s) {
 		e.wide = append(e.wide, s)
 	}
 	e.data = avrobin.AppendLong(e.data, value)

@@ -1,0 +1,82 @@
+package timeline
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"slices"
+	"time"
+)
+
+// Request asks for the next turn on some shards. Until it is served or withdrawn, no later one and no other Begin
+// there is valid, so a busy writer cannot starve a load or an edit.
+type Request struct {
+	ID     string `json:"id"`
+	Shards []int  `json:"shards,omitempty"` // none withdraws it
+	// Renewed is when it was last made.
+	Renewed string `json:"renewed,omitempty"`
+}
+
+// request adds a request at the end of the queue, renews it in its place, or withdraws it.
+func (s *State) request(r Request) error {
+	at := slices.IndexFunc(s.Requests, func(other Request) bool { return other.ID == r.ID })
+	for _, number := range r.Shards {
+		if _, err := s.shard(number); err != nil {
+			return err
+		}
+	}
+	switch r.Renewed, s.Requests = s.Mark.Time, slices.Clone(s.Requests); {
+	case at < 0 && len(r.Shards) == 0:
+		return errUnchanged
+	case at < 0:
+		s.Requests = append(s.Requests, r)
+	case len(r.Shards) == 0:
+		s.Requests = slices.Delete(s.Requests, at, at+1)
+	default:
+		s.Requests[at] = r
+	}
+	return nil
+}
+
+// serve takes an intent's request from the queue, and returns false if another is ahead of it.
+func (s *State) serve(intent *Intent) bool {
+	at := slices.IndexFunc(s.Requests, func(r Request) bool { return slices.Contains(r.Shards, intent.Shard) })
+	if at < 0 || s.Requests[at].ID != intent.Request {
+		return at < 0
+	}
+	s.Requests = slices.Delete(slices.Clone(s.Requests), at, at+1)
+	return true
+}
+
+// awaitTurn appends a Begin entry. One that routed no rows makes a request if it has to wait, since it cannot go stale
+// meanwhile. The others are a stream's, and take the turns that are left.
+func (j *Journal) awaitTurn(ctx context.Context, intent Intent) (state *State, err error) {
+	var asked time.Time
+	err = j.betweenTurns(ctx, intent.Shard, func() (err error) {
+		state, err = j.append(ctx, entry{Begin: &intent})
+		if !errors.Is(err, errBusy) || (!intent.Hold && intent.Replace == nil) {
+			return err
+		}
+		if intent.Request == "" {
+			intent.Request = rand.Text()
+		}
+		queued := slices.ContainsFunc(j.State().Requests, func(r Request) bool { return r.ID == intent.Request })
+		if !queued || j.now().Sub(asked).Abs() > renewInterval {
+			asked = j.now()
+			if _, err := j.append(ctx, entry{Request: &Request{ID: intent.Request, Shards: []int{intent.Shard}}}); err != nil {
+				return err
+			}
+		}
+		return errBusy
+	})
+	if err != nil && intent.Request != "" {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), renewInterval)
+		defer cancel()
+		_ = j.withdrawRequest(ctx, intent.Request) // or others will, after its silence
+	}
+	return state, err
+}
+
+func (j *Journal) withdrawRequest(ctx context.Context, id string) error {
+	return j.appendIfNew(ctx, entry{Request: &Request{ID: id}})
+}
