@@ -18,6 +18,9 @@ import (
 // One part in chunkParts of the memory budget, but no more than chunkBytesMax, is routed at once.
 const chunkParts, chunkBytesMax = 64, 8 << 20
 
+// ErrReshaped means that a load's rows no longer fit the table.
+var ErrReshaped = errors.New("the table's columns changed while the files were read")
+
 // Load upserts any number of rows in one commit. It reads and sorts them all before it asks for the table's turn.
 type Load struct {
 	Store   sink.Store
@@ -155,11 +158,11 @@ func (r *loader) note(outcome writer.Outcome, schema *record.Schema) {
 // join returns the schema that a state would have after the load.
 func (r *loader) join(state *timeline.State) (*record.Schema, error) {
 	if state.Revisions != r.read.Revisions {
-		return nil, errors.New("the table was restored or altered while the files were read; nothing was loaded, so run this again")
+		return nil, fmt.Errorf("%w (by a restore or an alter); nothing was loaded, so run this again", ErrReshaped)
 	}
 	schema, err := state.Join(r.bulk.Schema())
 	if err != nil {
-		return nil, fmt.Errorf("another writer changed the table's columns while the files were read: %w; nothing was loaded, so run this again", err)
+		return nil, fmt.Errorf("%w: %w; nothing was loaded, so run this again", ErrReshaped, err)
 	}
 	return schema, nil
 }

@@ -27,7 +27,9 @@ type simulation struct {
 	expiring, nesting bool
 	// altering adds and drops columns. chained says that another table follows this one.
 	altering, chained bool
-	ids, sent         int
+	// loading adds loads and edits.
+	loading   bool
+	ids, sent int
 	// aging gives the table a short retention. rewritten says that it is no longer what its topic alone gives.
 	aging, rewritten bool
 	// oldState holds a copy of each process's state folder from some time ago.
@@ -40,6 +42,7 @@ func newSimulation(t *testing.T, seed uint64) *simulation {
 	random := rand.New(rand.NewPCG(seed, 0))
 	s := &simulation{world: newWorld(t), random: random, ids: pick(random, 6, 15, 40), oldState: map[*process]string{}}
 	s.groupBytes, s.cacheKeys = pick[int64](random, 300, 1000, 1<<20), pick(random, 7, 1000, 1000)
+	s.loading = seed%4 != 2
 	s.nesting = random.IntN(2) == 0
 	switch seed % 6 {
 	case 0:
@@ -157,8 +160,8 @@ func (s *simulation) other(p *process) *process {
 
 func (s *simulation) mishap(p *process) {
 	action := pick(s.random, s.someIngest, s.someIngest, s.someIngest, s.someCompaction, s.someUpkeep, s.someUpkeep, s.someRestore,
-		s.someAlteration, s.someMove)(p)
-	rival := pick(s.random, s.someIngest, s.someIngest, s.someCompaction, s.someUpkeep, s.someAlteration)(s.other(p))
+		s.someAlteration, s.someMove, s.someLoad, s.someLoad, s.someEdit, s.someEdit)(p)
+	rival := pick(s.random, s.someIngest, s.someIngest, s.someCompaction, s.someUpkeep, s.someAlteration, s.someLoad, s.someEdit)(s.other(p))
 	if s.expiring || s.policy.Rows > 0 {
 		// A record later than retention may go either way if its tombstone expires while it is routed.
 		rival = s.other(p).ingestAll
@@ -203,6 +206,8 @@ func (s *simulation) run(steps int) {
 		{1, func(p *process) { _ = s.someRestore(p)() }},
 		{2, func(p *process) { _ = s.someAlteration(p)() }},
 		{2, func(p *process) { _ = s.someMove(p)() }},
+		{2, func(p *process) { _ = s.someLoad(p)() }},
+		{2, s.editAlone},
 		{1, s.toggleSavepoint},
 		{1, s.readSlowly},
 		{1, s.consume},

@@ -132,7 +132,9 @@ func (o *oracle) follow(line *timeline.Timeline) {
 	for commit, err := range line.Commits(o.t.Context(), o.cursor, line.Cursor) {
 		must(o.t, err)
 		var counts timeline.Counts
-		if commit.Replace != nil {
+		if j := o.jobs[commit.Actor.Command]; j != nil && commit.IsWrite() {
+			o.do(j, commit, &counts)
+		} else if commit.Replace != nil {
 			counts = commit.Counts // it takes no records
 			o.replace(line, commit)
 		}
@@ -338,6 +340,7 @@ func (o *oracle) checkComplete() *table.Report {
 			o.t.Fatalf("partition %d is at %d of %d", number, o.offsets[number], len(events))
 		}
 	}
+	o.checkJobs()
 	var rejects []string
 	for reject, err := range t.Rejects(o.t.Context()) {
 		must(o.t, err)

@@ -112,6 +112,11 @@ var stages = []stage{
 		p.feed(firstRows[:2], []event{upsert(1, "north", 6, "extra", "x")})
 		p.produce(upsert(1, "south", 7), event{id: 2, row: fields{"ts": 7}})
 	}, (*process).ingestAll},
+	{"a load", func(p *process) { p.feed(firstRows[:3]) }, func(p *process) error { return p.load(mixed[2:], false, 600) }},
+	{"an overwrite", func(p *process) { p.feed(firstRows[:2]) }, func(p *process) error { return p.load(someLogs[:1], true, 600) }},
+	{"an update", func(p *process) { p.feed(firstRows[:2], someLogs[:1]) }, func(p *process) error {
+		return p.edit(edit{remainder: 0, column: "site", value: "south"})
+	}},
 	{"a split", func(p *process) {
 		p.policy.GroupBytes = 150
 		p.feed(firstRows[:2], someLogs)
@@ -160,7 +165,9 @@ func sweep(t *testing.T, s stage, what mishap, crashed func(*oracle)) {
 			if wasOpen && !errors.Is(err, timeline.ErrFenced) && !errors.Is(err, timeline.ErrStale) {
 				t.Fatalf("a rival took over an open write, and its writer then said: %v", err)
 			}
-			inspect()
+			if inspect(); len(w.jobs) > 0 {
+				w.outwait() // a job has no restart that would know its write for dead
+			}
 			w.produce(upsert(2, "west", 9), upsert(4, "north", 3))
 			if p.ingestAll() != nil {
 				must(t, p.ingestAll()) // the first try finds that the offsets have moved

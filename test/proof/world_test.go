@@ -46,6 +46,7 @@ type world struct {
 	recentBytes int
 	topic       [kafkaPartitions][]event
 	oracles     []*oracle
+	jobs        map[string]*job
 }
 
 func must(t *testing.T, err error) {
@@ -57,7 +58,7 @@ func must(t *testing.T, err error) {
 
 func newWorld(t *testing.T) *world {
 	return &world{
-		t: t, store: &testsink.Memory{}, groupBytes: 1000, cacheKeys: 1000,
+		t: t, store: &testsink.Memory{}, groupBytes: 1000, cacheKeys: 1000, jobs: map[string]*job{},
 		policy: compactor.Policy{MaxStaleness: time.Minute, Retention: timeline.Retention{Tombstones: timeline.Forever}},
 		spec: &record.Spec{
 			Name: "proof", Key: []record.Path{{"id"}}, OrderBy: record.Path{"ts"}, PartitionBy: []record.Partitioner{{Field: record.Path{"site"}}},
@@ -79,8 +80,11 @@ func (e event) fields() fields {
 }
 
 func (w *world) message(partition int32, offset int64) record.Message {
-	e := w.topic[partition][offset]
-	m, row := record.Message{Topic: "t", Partition: partition, Offset: offset}, e.fields()
+	return w.topic[partition][offset].message("t", partition, offset)
+}
+
+func (e event) message(topic string, partition int32, offset int64) record.Message {
+	m, row := record.Message{Topic: topic, Partition: partition, Offset: offset}, e.fields()
 	if e.deleted && !e.tombstone {
 		row[record.DeletedColumn] = true
 	}
