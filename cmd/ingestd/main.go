@@ -72,6 +72,8 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	return exitFailed
 }
 
+const overrideHelp = "set any config key, as `a.b=value`; may be repeated"
+
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "ingestd",
@@ -85,8 +87,9 @@ New here? Try: ingestd demo`,
 		SilenceUsage:  true,
 	}
 	root.PersistentFlags().StringP("config", "c", "", "config `FILE` (default $INGESTD_CONFIG)")
-	root.PersistentFlags().StringArrayP("set", "X", nil, "set any config key, as `a.b=value`; may be repeated")
+	root.PersistentFlags().StringArrayP("set", "X", nil, overrideHelp)
 	root.AddCommand(newDemo(), newRun(), newCheck(), newRead(), newGet(), newPull(), newCompact(), newClean(), newSavepoint(), newRestore(), newAlter(),
 		newDescribe(), newHistory(), newConsumers(), newRejects(), newOffsets(), newVerify(), newVersion())
+	root.AddCommand(newUpdate(), newDelete())
 	return root
 }

@@ -58,6 +58,10 @@ func shapingFlags(cmd *cobra.Command) {
 
 func commitSizeFlags(cmd *cobra.Command) {
 	settingFlag(cmd, "commit-records", "", "commit.records", "at most `N` records in a commit (default 250000)")
+	memoryFlag(cmd)
+}
+
+func memoryFlag(cmd *cobra.Command) {
 	settingFlag(cmd, "memory", "", "memory", "`SIZE` of the process's memory budget (default: 85% of the cgroup's limit, or else 512MiB)")
 }
 
@@ -83,7 +87,7 @@ func loadConfig(cmd *cobra.Command, sources config.Sources) (*config.Config, err
 		sources.Overrides = append(sources.Overrides,
 			config.Override{Flag: "--column " + column[:at], Setting: []string{"columns", column[:at], "type"}, Value: column[at+1:]})
 	}
-	assignments, _ := cmd.Flags().GetStringArray("set")
+	assignments, _ := cmd.Flags().GetStringArray(cmd.Flags().ShorthandLookup("X").Name) // update has a --set of its own
 	for _, assignment := range assignments {
 		override, err := config.ParseOverride(assignment)
 		if err != nil {
