@@ -48,10 +48,18 @@ func runFlags(cmd *cobra.Command) {
 
 // shapingFlags are those that say how messages become rows.
 func shapingFlags(cmd *cobra.Command) {
+	identityFlags(cmd)
+	settingFlag(cmd, "input", "", "input", "`FORMAT` of the messages (default json)")
+	columnFlags(cmd)
+}
+
+func identityFlags(cmd *cobra.Command) {
 	settingFlag(cmd, "key", "", "key", "`FIELDS` that identify a row, as a,b")
 	settingFlag(cmd, "order-by", "", "order_by", "`FIELD` whose greatest value wins (default: the later message wins)")
 	settingFlag(cmd, "partition-by", "", "partition_by", "`FIELDS`, or year, month, day or hour of one, as in 'site,day(ts)'")
-	settingFlag(cmd, "input", "", "input", "`FORMAT` of the messages (default json)")
+}
+
+func columnFlags(cmd *cobra.Command) {
 	settingFlag(cmd, "schema", "", "schema", "Avro schema `FILE` that declares the columns")
 	cmd.Flags().StringArray("column", nil, "declare a column, as `NAME=TYPE`; may be repeated")
 }

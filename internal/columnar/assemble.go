@@ -94,7 +94,15 @@ func (r *Reader) compileItems(column *parquet.Column, t *record.Type) (assembler
 		item = members[0]
 	}
 	appendItem, err := r.compile(item, t.Elem)
-	leaves := slices.Clone(r.leaves[first:])
+	if key != nil {
+		appendValue := appendItem
+		appendItem = func(dst []byte) []byte { return appendValue(avrobin.AppendBytes(dst, key.binary(key.take()))) }
+	}
+	return repeat(repeated, slices.Clone(r.leaves[first:]), appendItem), err
+}
+
+// repeat appends the items of an array or a map.
+func repeat(repeated *parquet.Column, leaves []*leaf, appendItem assembler) assembler {
 	definition, repetition := repeated.MaxDefinitionLevel(), repeated.MaxRepetitionLevel()
 	return func(dst []byte) []byte {
 		if leaves[0].definition() < definition {
@@ -102,15 +110,19 @@ func (r *Reader) compileItems(column *parquet.Column, t *record.Type) (assembler
 		}
 		start, count := len(dst), int64(0)
 		for more := true; more; count++ {
-			if key != nil {
-				dst = avrobin.AppendBytes(dst, key.binary(key.take()))
+			if dst = appendItem(dst); len(dst)-start > itemsBytesMax {
+				panic(readError{errItems})
 			}
-			dst = appendItem(dst)
 			more = leaves[0].repeats(repetition)
 		}
 		return append(avrobin.InsertLong(dst, start, count), avrobin.End)
-	}, err
+	}
 }
+
+// itemsBytesMax is above what a table's row may have. A dictionary lets a small page stand for any amount.
+const itemsBytesMax = 128 << 20
+
+var errItems = fmt.Errorf("a list or a map has more than %d bytes, which is the limit", itemsBytesMax)
 
 func (r *Reader) newLeaf(column *parquet.Column) *leaf {
 	l := &leaf{column: column.Index(), level: column.MaxDefinitionLevel(), slots: r.slots}

@@ -9,7 +9,12 @@ import (
 	"github.com/parquet-go/parquet-go/encoding"
 )
 
-var errShortColumn = errors.New("a column ends before its row group does")
+var (
+	errShortColumn = errors.New("a column ends before its row group does")
+	errLongColumn  = errors.New("a column has more values than its row group has rows")
+)
+
+const int96Bytes = 12
 
 // A leaf is a cursor on one column of the current row group. It reads each page's own arrays, since a
 // parquet.Value for every cell would cost more than the rest of a scan. It panics with a readError.
@@ -103,6 +108,9 @@ func (l *leaf) load(page parquet.Page) {
 		l.ints = values.Int32()
 	case encoding.Int64:
 		l.longs = values.Int64()
+	case encoding.Int96:
+		l.bytes, _ = values.Data()
+		l.size = int96Bytes
 	case encoding.Float:
 		l.floats = values.Float()
 	case encoding.Double:

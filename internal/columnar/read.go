@@ -3,6 +3,7 @@ package columnar
 import (
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -43,6 +44,7 @@ type Reader struct {
 	columns  []topColumn
 	leaves   []*leaf
 	slots    chan struct{}
+	exact    bool   // the file has no checksum, so its columns must end with their row groups
 	scratch  []byte // for CopyRun
 	ends     []uint32
 }
@@ -71,6 +73,9 @@ func (r *Reader) Append(dst []byte) (_ []byte, _ bool, err error) {
 // more moves on to a row group that has rows left, if there is one.
 func (r *Reader) more() bool {
 	for r.rowsLeft <= 0 {
+		if r.exact && slices.ContainsFunc(r.leaves, func(l *leaf) bool { return l.pages != nil && l.more() }) {
+			panic(readError{errLongColumn})
+		}
 		if r.Close(); len(r.groups) == 0 {
 			return false
 		}

@@ -49,7 +49,7 @@ func (d *decoder) check(c, listed *Config, sources Sources) {
 		if sources.Consume || sources.Decode {
 			t.input.Format = t.Input
 			d.checkSchemas(t, &c.Kafka, at)
-			d.checkCSV(t, at)
+			d.checkCSV(t, at, sources.Decode)
 			d.checkColumns(t, at)
 		}
 	}

@@ -67,9 +67,10 @@ func (d *delimiter) UnmarshalText(text []byte) error {
 
 func (h header) is(word string) bool { return len(h) == 1 && strings.EqualFold(h[0], word) }
 
-func (d *decoder) checkCSV(t *Table, at string) {
+// checkCSV takes the settings under any input where files may be read, or their rejects.
+func (d *decoder) checkCSV(t *Table, at string, files bool) {
 	c, at := &t.CSV, at+".csv"
-	if t.Input != "csv" {
+	if t.Input != "csv" && !files {
 		if d.places[at] != nil && !d.failed(strings.TrimSuffix(at, "csv")+"input") {
 			d.report(at, "is only for CSV; add input: csv, or leave this out")
 		}

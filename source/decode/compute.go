@@ -65,10 +65,13 @@ var autoKeyLabel = &tape.Label{Type: &record.Type{Kind: record.String}}
 
 // addAutoKey includes the timestamp because a topic that is made again starts its offsets again.
 func (e *encoder) addAutoKey() tape.Ref {
-	m := e.message
-	e.scratch = append(e.scratch[:0], m.Topic...)
-	for _, part := range [...]int64{int64(m.Partition), m.Offset, int64(e.place), max(m.Timestamp.UnixMilli(), 0)} {
-		e.scratch = strconv.AppendInt(append(e.scratch, ':'), part, 10)
+	if m := e.message; e.loaded {
+		e.scratch = e.appendFileKey(e.scratch[:0])
+	} else {
+		e.scratch = append(e.scratch[:0], m.Topic...)
+		for _, part := range [...]int64{int64(m.Partition), m.Offset, int64(e.place), max(m.Timestamp.UnixMilli(), 0)} {
+			e.scratch = strconv.AppendInt(append(e.scratch, ':'), part, 10)
+		}
 	}
 	key := e.tape.Add(tape.Text, e.scratch)
 	e.tape.SetLabel(key, autoKeyLabel)
@@ -81,7 +84,7 @@ func (e *encoder) firstOf(c *rule) tape.Ref {
 	for _, field := range c.sources {
 		var value tape.Ref
 		switch {
-		case isHeader(field) && (c.Format == AMQP || (c.Type != nil && c.Type.Kind == record.Bytes)):
+		case isHeader(field) && !e.loaded && (c.Format == AMQP || (c.Type != nil && c.Type.Kind == record.Bytes)):
 			value = e.addBinary(e.header(field))
 		case c.Type == nil || c.Type.Kind != record.Long:
 			value = e.findTyped(field)
@@ -92,6 +95,11 @@ func (e *encoder) firstOf(c *rule) tape.Ref {
 			return value
 		} else if value != tape.Absent && e.tape.Omitted(found) {
 			found = value
+		}
+	}
+	if found == tape.Absent && e.loaded && !c.byName { // an export has the column itself
+		if found = e.tape.Member(e.root, c.name); found != tape.Absent {
+			e.spent = append(e.spent, found)
 		}
 	}
 	if found == tape.Absent && c.byName {

@@ -22,6 +22,8 @@ type Decoder struct {
 	workers []*worker
 	changes *changeWriter
 	times   []int64
+	// replayers take the rejects of files, by format.
+	replayers map[string]fileReplayer
 	// yield is what one message has lately added to a batch, if some had several rows. Otherwise it is zero.
 	yield Room
 }
@@ -60,7 +62,7 @@ func newDecoder(spec *record.Spec, schema *record.Schema, config Config) (*Decod
 	if err != nil {
 		return nil, err
 	}
-	d := &Decoder{plan: compile(r, schema)}
+	d := &Decoder{plan: compile(r, schema), replayers: map[string]fileReplayer{}}
 	if r.Upstream != nil {
 		d.changes = newChangeWriter(r)
 	}
@@ -106,12 +108,16 @@ func (d *Decoder) DecodeWithin(room Room, messages []record.Message, batch *reco
 // DecodeRejects is Decode for stored rejects. Of a message with several rows it takes only those that were bad,
 // and what is still bad is rejected again, whatever the config says.
 func (d *Decoder) DecodeRejects(rejects []record.Reject, batch *record.Batch) (taken int, err error) {
-	w := d.workers[0]
-	defer func() { w.replayed, d.plan, batch.Schema = nil, w.plan, w.plan.schema }()
+	defer func() { batch.Schema = d.plan.schema }()
 	defer fault.Recover(&err)
-	for w.plan = d.plan; taken < len(rejects); taken++ {
-		w.replayed = &rejects[taken]
-		if _, err := w.take(&w.replayed.Message, batch); err != nil {
+	for ; taken < len(rejects); taken++ {
+		w, err := d.replayer(&rejects[taken])
+		if err != nil {
+			return taken, err
+		}
+		w.plan, w.replayed = w.plan.following(d.plan, w.rules), &rejects[taken]
+		_, err = w.take(&w.replayed.Message, batch)
+		if w.replayed, d.plan = nil, d.plan.following(w.plan, d.workers[0].rules); err != nil {
 			return taken, err
 		}
 	}

@@ -101,8 +101,9 @@ func (e *encoder) claim(fields []record.Field, ref tape.Ref) (declared int, rule
 
 func (g *grower) addMember(fields []record.Field, ref tape.Ref) []record.Field {
 	name := string(g.tape.Name(ref))
+	_, exported := g.exported(g.tape.Name(ref))
 	switch at, c := g.claim(fields, ref); {
-	case name == record.DeletedColumn:
+	case name == record.DeletedColumn, exported && g.loaded:
 	case at >= 0:
 		fields[at].Source, fields[at].Type = record.Path{name}, g.widen(fields[at].Type, ref, 1)
 	case c != nil && (c.fixed || !g.deleted):

@@ -42,7 +42,9 @@ func within(t *tape.Tape, object tape.Ref, path record.Path) tape.Ref {
 
 // find returns the value at a path: in the row, or else in the nearest object in reach that has it.
 func (e *encoder) find(path record.Path) tape.Ref {
-	if fromKafka(path) {
+	if e.loaded && onlyInKafka(path) {
+		return e.standIn(path)
+	} else if fromKafka(path) {
 		return e.findInKafka(path)
 	}
 	if array := e.rules.Explode; e.element != tape.Absent && len(array) > 0 && len(path) >= len(array) && slices.Equal(path[:len(array)], array) {
@@ -63,6 +65,9 @@ func (e *encoder) find(path record.Path) tape.Ref {
 	}
 	if found == tape.Absent && e.rules.debezium {
 		found = e.findInKey(path)
+	}
+	if found == tape.Absent && e.loaded {
+		found = e.standIn(path)
 	}
 	return e.orNullAbove(found, e.root, path)
 }
@@ -102,7 +107,7 @@ func (e *encoder) findOutside(path record.Path) tape.Ref {
 
 // findTyped differs from find in giving Kafka's timestamp as a time, and not as a count.
 func (e *encoder) findTyped(path record.Path) tape.Ref {
-	if sent := e.message.Timestamp; fromKafka(path) && path[1] == "timestamp" && sent.UnixMilli() >= 0 && sent.Year() < 9999 {
+	if sent := e.message.Timestamp; !e.loaded && fromKafka(path) && path[1] == "timestamp" && sent.UnixMilli() >= 0 && sent.Year() < 9999 {
 		return e.tape.AddTime(sent)
 	}
 	return e.find(path)

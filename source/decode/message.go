@@ -46,6 +46,7 @@ var errFiltered = errors.New("filtered")
 // read parses a message, and finds the rows that its format gives.
 func (e *encoder) read(message *record.Message) (err error) {
 	e.message, e.bareKey, e.place, e.keyRead, e.unavailable, e.steps, e.work = message, tape.Absent, 0, false, nil, formula.Budget{}, 0
+	e.root = tape.Absent
 	if e.where != nil && e.where.early { // so that other kinds of message need not even be of this format
 		e.tape.Reset()
 		if taken, err := e.holds(e.where); err != nil || !taken {
@@ -160,6 +161,7 @@ func (e *encoder) split(yield func(error) bool) {
 		} else if !next(problem) {
 			return
 		}
+		e.root = tape.Absent
 		e.tape.Rewind(mark)
 	}
 }

@@ -14,6 +14,7 @@ type plan struct {
 	special []int
 	// missing holds the rules whose column does not exist yet.
 	missing []*rule
+	aliases []alias
 	// containers lists the steps of arrays and maps.
 	containers []*step
 	// waits says that a rule or a declared column has yet to meet its field.
@@ -93,7 +94,16 @@ func compile(r *rules, schema *record.Schema) *plan {
 			p.missing, p.waits = append(p.missing, c), true
 		}
 	}
+	p.findAliases()
 	return p
+}
+
+// following returns p if it has the schema of another plan, and otherwise one that has.
+func (p *plan) following(other *plan, r *rules) *plan {
+	if p != nil && p.schema == other.schema {
+		return p
+	}
+	return compile(r, other.schema)
 }
 
 func (p *plan) newStep(t *record.Type, path string) *step {

@@ -15,6 +15,8 @@ import (
 type encoder struct {
 	rules *rules
 	plan  *plan
+	// loaded says that the messages come from a file.
+	loaded bool
 
 	progress
 	shaping
@@ -86,6 +88,14 @@ func (e *encoder) deleteOfNothing() (record.Row, error) {
 // other deals with a member that has no column.
 func (e *encoder) other(s *step, object, ref tape.Ref) error {
 	top, name := object == e.root, e.tape.Name(ref)
+	if top && e.loaded {
+		if at, exported := e.exported(name); exported {
+			if at >= 0 {
+				e.slots[at] = ref
+			}
+			return nil
+		}
+	}
 	// A cell such as NA may be the first value of a column that was declared as text.
 	if (e.tape.Kind(ref) == tape.Null && !e.tape.IsCell(ref) && (e.rules.OtherFields != Add || e.tape.Type(ref) == nil)) || (top && string(name) == record.DeletedColumn) {
 		return nil

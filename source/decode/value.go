@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -290,11 +291,11 @@ const rowBytesMax = 64 << 20
 var errRowSize = fmt.Errorf("the row has more than %d bytes, which is the limit", rowBytesMax)
 
 func (e *encoder) mismatch(s *step, ref tape.Ref) error {
-	return fmt.Errorf("field %s is %s, but its column is %s; %s", s.path, e.describe(ref), typeName(s.Type), remedy(s))
+	return fmt.Errorf("field %s is %s, but its column is %s; %s", s.path, e.describe(ref), typeName(s.Type), e.remedy(s))
 }
 
 func (e *encoder) unfit(s *step, ref tape.Ref, problem string) error {
-	return fmt.Errorf("field %s is %s, which %s, and its column is %s; %s", s.path, e.describe(ref), problem, typeName(s.Type), remedy(s))
+	return fmt.Errorf("field %s is %s, which %s, and its column is %s; %s", s.path, e.describe(ref), problem, typeName(s.Type), e.remedy(s))
 }
 
 func typeName(t *record.Type) string {
@@ -304,13 +305,26 @@ func typeName(t *record.Type) string {
 	return t.String()
 }
 
-func remedy(s *step) string {
-	if s.Kind == record.Timestamp || s.Kind == record.Date {
+func (e *encoder) remedy(s *step) string {
+	timed := s.Kind == record.Timestamp || s.Kind == record.Date
+	switch {
+	case e.loaded && timed && !strings.ContainsAny(s.path, ".["):
+		return fmt.Sprintf("correct the file, or give the pattern of its times, as in -X 'columns.%s.format=%%d/%%m/%%Y %%H:%%M'", s.path)
+	case timed:
 		return "correct the producer, or declare the column with its `type` and, for text that is not ISO 8601, a `format`"
-	} else if s.fixed || s.Declared {
+	case e.loaded && !s.Declared && !strings.Contains(s.path, "["):
+		return fmt.Sprintf("correct the file or, if the column is new, declare a type that fits all its values, as with --column %s=%s", s.path, anyValue(s))
+	case s.fixed || s.Declared:
 		return "correct the producer"
 	}
 	return "correct the producer, or declare a new column with `from` the top-level field and a `type` that fits, such as json"
+}
+
+func anyValue(s *step) record.Kind {
+	if s.Nested() {
+		return record.JSON
+	}
+	return record.String
 }
 
 func (e *encoder) describe(ref tape.Ref) string {

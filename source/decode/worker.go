@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/ingestd/ingestd/internal/fault"
 	"github.com/ingestd/ingestd/record"
@@ -21,6 +20,7 @@ type worker struct {
 	err     error
 
 	replayed *record.Reject // if the message is one
+	file     format.File    // if it is a record of one
 	bad      []int32
 }
 
@@ -88,12 +88,10 @@ func (w *worker) refuse(cause error, batch *record.Batch) error {
 	}
 	err := w.stop(cause)
 	if err == nil {
-		batch.Reject(*w.message, reason(cause), rows...)
+		w.reject(batch, cause, rows...)
 	}
 	return err
 }
-
-func reason(err error) string { return strings.ToValidUTF8(err.Error(), "?") }
 
 // stop returns an error if a problem must not become a reject.
 func (w *worker) stop(cause error) error {
@@ -101,6 +99,8 @@ func (w *worker) stop(cause error) error {
 	case errors.Is(cause, format.ErrUnavailable):
 		return fmt.Errorf("the message at offset %d of %s:%d must wait: %w", m.Offset, m.Topic, m.Partition, cause)
 	case w.replayed != nil:
+	case w.loaded:
+		return w.stopFile(cause)
 	case errors.Is(cause, errTruncate):
 		return fault.Halt(fault.BadRecord, "the message at offset %d of %s:%d: %w", m.Offset, m.Topic, m.Partition, cause)
 	case w.rules.OnBadRecord == Halt:
@@ -154,9 +154,9 @@ func (w *worker) takeSeveral(batch *record.Batch) (int64, error) {
 	case w.place == 0 && len(w.bad) == 0:
 		filtered = 1
 	case w.place == 1 && len(w.bad) == 1 && len(wanted) == 0: // it is the whole message, which a replay may split otherwise
-		batch.Reject(*w.message, reason(errors.Unwrap(first)))
+		w.reject(batch, errors.Unwrap(first))
 	case len(w.bad) > 0:
-		batch.Reject(*w.message, reason(first), w.bad...)
+		w.reject(batch, first, w.bad...)
 		// Where its good rows lie among its bad ones is not kept, so they all count as later.
 		batch.Rejects[len(batch.Rejects)-1].Arrival.Rows = int32(length)
 	}

@@ -222,7 +222,7 @@ func TestEncodings(t *testing.T) {
 		"single object":    {read(number, single), `{"v":7}`},
 		"another's":        {read(text, single), fmt.Sprintf("fingerprint is %x, and the table's is", single[2:10])},
 		"that mark":        {read(number, []byte(singleObjectMark)), `{"v":-98}`},
-		"a container's":    {read(holding(`{"type":"fixed","name":"F","size":4}`), []byte(containerMark)), `{"v":"T2JqAQ=="}`},
+		"a container's":    {read(holding(`{"type":"fixed","name":"F","size":4}`), []byte(ContainerMark)), `{"v":"T2JqAQ=="}`},
 		"container":        {read(number, file), "{\"v\":\"a\"}\nfield v is not UTF-8; correct the producer, or make it bytes in the schema\n{\"v\":\"c\"}"},
 		"cut short":        {read(number, file[:len(file)-1]), "cut short or damaged"},
 		"no schema":        {read("", single), "there is no schema"},

@@ -2,12 +2,15 @@ package avro
 
 import (
 	"bytes"
+	"compress/bzip2"
 	"compress/flate"
 	"errors"
 	"fmt"
+	"io"
 	"sync"
 
 	"github.com/twmb/avro/ocf"
+	"github.com/ulikunitz/xz"
 
 	"github.com/ingestd/ingestd/internal/avrobin"
 	"github.com/ingestd/ingestd/source/internal/format"
@@ -15,9 +18,11 @@ import (
 	"github.com/ingestd/ingestd/source/internal/tape"
 )
 
+// ContainerMark starts a container file.
+const ContainerMark = "Obj\x01"
+
 const (
-	containerMark = "Obj\x01"
-	syncBytes     = 16
+	syncBytes = 16
 	// unpackedBytesMax caps all of a container's blocks together.
 	unpackedBytesMax = tape.MessageBytesMax
 	// blocksMax keeps a message from starting a decompressor a million times.
@@ -35,19 +40,45 @@ var carried = typed.Cache[*Schema]{Compile: func(text []byte) (*Schema, error) {
 
 // codecs are safe for concurrent use. That of null is nil.
 var codecs = sync.OnceValue(func() map[string]ocf.BoundedDecompressor {
-	byName := map[string]ocf.BoundedDecompressor{"": nil, "null": nil}
+	byName := map[string]ocf.BoundedDecompressor{
+		"": nil, "null": nil,
+		"bzip2": streamCodec(func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }),
+		"xz":    streamCodec(func(r io.Reader) (io.Reader, error) { return xz.NewReader(r) }),
+	}
 	for _, codec := range []ocf.Codec{ocf.DeflateCodec(flate.DefaultCompression), ocf.SnappyCodec(), ocf.MustZstdCodec(nil, nil)} {
 		byName[codec.Name()] = codec.(ocf.BoundedDecompressor)
 	}
 	return byName
 })
 
+type streamCodec func(io.Reader) (io.Reader, error)
+
+func (open streamCodec) DecompressBounded(block []byte, limit int64) ([]byte, error) {
+	r, err := open(bytes.NewReader(block))
+	if err != nil {
+		return nil, err
+	}
+	unpacked, err := io.ReadAll(io.LimitReader(r, limit+1))
+	if int64(len(unpacked)) > limit {
+		return nil, errUnpacked
+	}
+	return unpacked, err
+}
+
+func codecNamed(name []byte) (ocf.BoundedDecompressor, error) {
+	codec, known := codecs()[string(name)]
+	if !known {
+		return nil, fmt.Errorf("the Avro container file's codec is %.40q; use null, deflate, snappy, zstandard, bzip2 or xz", name)
+	}
+	return codec, nil
+}
+
 // container fills a tape with an array of a file's records, each of which is a row.
 func (c *Transcoder) container(t *tape.Tape, file []byte, rows []format.Row) ([]format.Row, error) {
 	if err := typed.CheckSize(file); err != nil {
 		return rows, err
 	}
-	in := avrobin.NewReader(file[len(containerMark):])
+	in := avrobin.NewReader(file[len(ContainerMark):])
 	var text, codecName []byte
 	for range in.Items {
 		switch name, value := in.Bytes(), in.Bytes(); string(name) {
@@ -61,9 +92,9 @@ func (c *Transcoder) container(t *tape.Tape, file []byte, rows []format.Row) ([]
 	if in.Failed() || text == nil {
 		return rows, errContainer
 	}
-	codec, known := codecs()[string(codecName)]
-	if !known {
-		return rows, fmt.Errorf("the Avro container file's codec is %.40q; use null, deflate, snappy or zstandard", codecName)
+	codec, err := codecNamed(codecName)
+	if err != nil {
+		return rows, err
 	}
 	schema, err := carried.Get(text)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"time"
 	"unicode/utf8"
 
 	"github.com/ingestd/ingestd/internal/avrobin"
@@ -115,7 +116,7 @@ func (c *Transcoder) value(s *step, depth int) tape.Ref {
 			return c.t.AddBool(b[0] == 1)
 		}
 	case opBytes:
-		return c.t.Add(tape.Binary, c.bytes(s))
+		return c.t.Add(tape.Binary, readBytes(&c.in, s))
 	case opEnum:
 		if index := uint64(c.in.Long()); index < uint64(len(s.symbols)) {
 			return c.t.Add(tape.Text, s.symbols[index])
@@ -139,11 +140,11 @@ func (c *Transcoder) utf8() []byte {
 	return text
 }
 
-func (c *Transcoder) bytes(s *step) []byte {
+func readBytes(in *avrobin.Reader, s *step) []byte {
 	if s.size == variable {
-		return c.in.Bytes()
+		return in.Bytes()
 	}
-	return c.in.Fixed(s.size)
+	return in.Fixed(s.size)
 }
 
 func (c *Transcoder) record(s *step, depth int) tape.Ref {
@@ -170,7 +171,7 @@ func (c *Transcoder) items(s *step, depth int) tape.Ref {
 		kind = tape.Object
 	}
 	container := c.t.Open(kind)
-	for count := c.blockCount(); count > 0; count = c.blockCount() {
+	for count := blockCount(&c.in); count > 0; count = blockCount(&c.in) {
 		for range count {
 			if c.stops(depth) {
 				return container
@@ -187,11 +188,11 @@ func (c *Transcoder) items(s *step, depth int) tape.Ref {
 	return container
 }
 
-func (c *Transcoder) blockCount() int64 {
-	count := c.in.Long()
+func blockCount(in *avrobin.Reader) int64 {
+	count := in.Long()
 	if count < 0 {
-		if count = -count; c.in.Long() < 0 || count < 0 { // the block's size in bytes
-			c.in.Fail()
+		if count = -count; in.Long() < 0 || count < 0 { // the block's size in bytes
+			in.Fail()
 		}
 	}
 	return count
@@ -202,7 +203,7 @@ func (c *Transcoder) logical(s *step) tape.Ref {
 	case opCount:
 		return c.spoil(c.adder.Count(c.t, &s.logical, c.in.Long()))
 	case opDecimal:
-		return c.spoil(c.adder.Decimal(c.t, &s.logical, c.bytes(s), int64(s.logical.Scale)))
+		return c.spoil(c.adder.Decimal(c.t, &s.logical, readBytes(&c.in, s), int64(s.logical.Scale)))
 	case opAnyScale:
 		scale := c.in.Long()
 		return c.spoil(c.adder.Decimal(c.t, &s.logical, c.in.Bytes(), scale))
@@ -214,17 +215,31 @@ func (c *Transcoder) logical(s *step) tape.Ref {
 	case opJSON:
 		return c.adder.JSON(c.t, c.utf8())
 	case opUUID:
-		if id := c.bytes(s); id != nil {
+		if id := readBytes(&c.in, s); id != nil {
 			c.text = appendUUID(c.text[:0], id)
 			return c.t.Add(tape.Text, c.text)
 		}
 	case opDuration:
-		if counts := c.bytes(s); counts != nil {
+		if counts := readBytes(&c.in, s); counts != nil {
 			c.text = appendDuration(c.text[:0], counts)
 			return c.t.Add(tape.Text, c.text)
 		}
+	case opInt96:
+		if stamp := readBytes(&c.in, s); stamp != nil {
+			return c.int96(stamp)
+		}
 	}
 	return c.fail()
+}
+
+// int96 reads Parquet's old timestamp: nanoseconds of a day, and that day's Julian number.
+func (c *Transcoder) int96(stamp []byte) tape.Ref {
+	const julian1970 = 2_440_588
+	nanos, days := int64(binary.LittleEndian.Uint64(stamp)), int64(int32(binary.LittleEndian.Uint32(stamp[8:])))-julian1970
+	if at := time.Unix(days*24*60*60, nanos).UTC(); at.Year() >= 1 && at.Year() <= 9999 {
+		return c.t.AddTime(at)
+	}
+	return c.spoil(c.t.AddNull(), typed.ErrTime)
 }
 
 func appendUUID(dst, id []byte) []byte {

@@ -28,7 +28,7 @@ type Reader struct {
 // single-object encoding is also the number -98.
 func (r *Reader) Read(t *tape.Tape, value []byte, _ time.Time, rows []format.Row) ([]format.Row, error) {
 	var failure error
-	if bytes.HasPrefix(value, []byte(containerMark)) {
+	if bytes.HasPrefix(value, []byte(ContainerMark)) {
 		more, err := r.transcoder.container(t, value, rows)
 		if failure = err; !errors.Is(err, errContainer) || r.Schema == nil {
 			return more, err

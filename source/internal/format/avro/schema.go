@@ -47,6 +47,7 @@ const (
 	opJSON
 	opUUID
 	opDuration
+	opInt96
 )
 
 // variable, as a size, says that the bytes follow their length.
@@ -220,6 +221,10 @@ func (s *step) takeLogicalType(node *avro.SchemaNode, name string) error {
 		s.op, s.column = opUUID, typed.Of(record.String)
 	case node.LogicalType == "duration" && s.size == 12:
 		s.op, s.column = opDuration, typed.Of(record.String)
+	case node.LogicalType == "parquet-int96" && s.size == 12:
+		s.op, s.column = opInt96, typed.Of(record.Timestamp)
+	case node.Props["ingestd.json"] == true && s.op == opString:
+		l = typed.Logical{Meaning: typed.JSONText}
 	case err != nil:
 		return err
 	}
