@@ -268,7 +268,7 @@ func TestKafkasFieldsAndExports(t *testing.T) {
 
 func TestRejectsOfEveryFormatCanBeReplayed(t *testing.T) {
 	inFolder(t, "site=x/a.csv", "id;text\n1;row 1\n", "site=x/b.json", "[\n"+`{"id":1,"text":"row 1"}]`, "site=x/c.avro", fixture("null.avro"), "site=x/d.parquet", fixture("none.parquet"),
-		"site=x/e.txt", `{"op":"c","after":{"id":1,"text":"row 1"},"source":{}}`)
+		"site=x/e.txt", `{"op":"c","after":{"id":1,"text":"row 1","site":"x"},"source":{}}`)
 	strict := decode.Config{OnBadRecord: decode.Reject, Where: "id == 1", Columns: []decode.Column{{Name: record.Path{"id"}, Check: "id > 1"}}}
 	var rejects []record.Reject
 	for name, format := range map[string]string{"a.csv": "", "b.json": "", "c.avro": "", "d.parquet": "", "e.txt": "debezium"} {
