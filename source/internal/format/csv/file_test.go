@@ -160,7 +160,7 @@ func TestNumbersAndText(t *testing.T) {
 		{none, "land:string n:double", "land,n\nNA,NA\n12,3", parts(`{"land":"NA","n":null}`, `{"land":"12","n":3}`)},
 		{Options{NullValues: parts("-999", "?")}, "", "a,b\n-999,?\n1,NA", parts(`{"a":null,"b":null}`, `{"a":1,"b":"NA"}`)},
 		{Options{AllText: true}, "n:long", "a,n\n 1 ,2", parts(`{"a":" 1 ","n":2}`)},
-		{none, "", "n\n1\n#DIV/0!\n3", parts("2 {", `3 bad: cell "n" is "#DIV/0!"…--column n=string…csv.null_values`, "4 {")},
+		{none, "", "n\n1\n#DIV/0!\n3", parts("2 {", `3 bad: cell "n" is "#DIV/0!"…csv.null_values…--column n=string`, "4 {")},
 		{none, "", "n\n1\nA2\nB3", parts(`{"n":"1"}`, `{"n":"A2"}`, `{"n":"B3"}`)},
 		{none, "", "n\n−1.5\n(2.5)\n3.5-\n１２\n1 234.5\n1'234\n-inf\n1e3", parts("-1.5}", "-2.5}", "-3.5}", ":12}", ":1234.5}", ":1234}", "-Infinity", "1e3}")},
 		{none, "", "tel,v\n555 123 456,1.234.567\n(12),1.2.3", parts(`{"tel":"555 123 456","v":"1.234.567"}`, `{"tel":"(12)","v":"1.2.3"}`)},

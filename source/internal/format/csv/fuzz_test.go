@@ -3,10 +3,13 @@ package csv
 import (
 	"encoding/csv"
 	"encoding/json"
+	"errors"
 	"io"
+	"math"
 	"math/big"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -111,6 +114,67 @@ func FuzzMessage(f *testing.F) {
 		for _, row := range rows {
 			if row[0] == '{' && !json.Valid([]byte(row)) {
 				t.Fatalf("%q: %s is not JSON", message, row)
+			}
+		}
+	})
+}
+
+// FuzzCutter holds a file's records and their lines against the splitter's.
+func FuzzCutter(f *testing.F) {
+	for i, c := range cases {
+		f.Add(c.message, uint8(i))
+	}
+	f.Fuzz(func(t *testing.T, text string, choice uint8) {
+		var s splitter
+		s.reset([]byte(text), (delimiters + " ")[choice%5])
+		for c := (cutter{text: s.text, delimiter: s.delimiter, line: 1}); c.at < len(text); {
+			end, breaks, closed := c.measure()
+			err := s.split()
+			if end != s.at || closed == errors.Is(err, errOpenQuote) {
+				t.Fatalf("%q: got %d, %t, want %d, %v", text, end, closed, s.at, err)
+			}
+			c.pass(end, breaks)
+			if s.finishLine(); closed && c.line != int64(1+countLineEnds(s.text[:s.at])) && end < len(text) {
+				t.Fatalf("%q: got line %d at %d", text, c.line, s.at)
+			}
+		}
+	})
+}
+
+// FuzzScanNumber holds the quick reading of a number against the general one, and against strconv.
+func FuzzScanNumber(f *testing.F) {
+	for text := range strings.FieldsSeq("0 -0 -0.0 007 1.5 5. 1.6e+18 1.600000001e+18 1e-22 1e+23 1.5e+1 1e-99 0.1234567890123456789 9007199254740993.0 9223372036854775807 9223372036854775808 18446744073709551617") {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		var n tape.Short
+		if scanNumber([]byte(text), 0, '.', &n) != len(text) {
+			return
+		}
+		var values tape.Tape
+		values.ClearFor([]byte(text))
+		values.AddShort(&n, 0, len(text), &tape.Label{})
+		got, _ := values.Float(tape.Root, 64)
+		whole, isWhole := values.Int(tape.Root)
+		want, _ := strconv.ParseFloat(text, 64)
+		wantWhole, err := strconv.ParseInt(text, 10, 64)
+		if n.Kind != kindOf([]byte(text), '.') || math.Float64bits(got) != math.Float64bits(want) || isWhole != (err == nil) || (isWhole && whole != wantWhole) {
+			t.Fatalf("%q: got %+v, %v and %d", text, n, got, whole)
+		}
+	})
+}
+
+// FuzzFile checks that every row is JSON, whatever the file and the table.
+func FuzzFile(f *testing.F) {
+	for i, c := range cases {
+		f.Add(c.message, uint8(i))
+	}
+	f.Add("a;b\nMon, 1/31/24 1:45:00.5 PM UTC;(1 234,5)\n45322,5;12,0\nTotal;1", uint8(1))
+	tables := [][]Field{nil, table("a:timestamp b:long"), table("a:date b:json"), table("a:boolean b")}
+	f.Fuzz(func(t *testing.T, text string, choice uint8) {
+		for _, line := range spellFile(strings.NewReader(text), cases[int(choice)%len(cases)].options, tables[choice%4]) {
+			if _, row, _ := strings.Cut(line, " "); isDigit(line[0]) && row[0] == '{' && !json.Valid([]byte(row)) {
+				t.Fatalf("%q: %s is not JSON", text, row)
 			}
 		}
 	})

@@ -136,8 +136,9 @@ type window struct {
 // slide drops what has been passed, and reads on.
 func (w *window) slide() error {
 	kept := copy(w.text, w.text[w.at:])
-	text := slices.Grow(w.text[:kept], max(kept, sampleBytes-kept))
-	n, err := fill(w.rest, text[kept:cap(text)])
+	size := max(2*kept, sampleBytes)
+	text := slices.Grow(w.text[:kept], size-kept)
+	n, err := fill(w.rest, text[kept:size])
 	w.cutter = cutter{text: text[:kept+n], delimiter: w.delimiter, line: w.line}
 	if err == io.EOF { //nolint:errorlint // never wrapped
 		w.text, w.rest, err = bytes.TrimSuffix(w.text, []byte("\x1a")), nil, nil // DOS ends a file so

@@ -90,10 +90,14 @@ func roleOfCell(text []byte, class class) role {
 
 // misfit is for a cell that is not of its column's kind.
 func (c *fileColumn) misfit(kind string) error {
-	if c.given != nil {
-		return fmt.Errorf("but its column is %s; correct it, or if it stands for null, list it in -X csv.null_values", c.given)
+	const remedy = "correct it, or list it in -X csv.null_values if it stands for null"
+	switch {
+	case c.given == nil:
+		return fmt.Errorf("but the column holds %s; %s, or keep the column as text with %s", kind, remedy, c.flag("string"))
+	case c.given.Declared:
+		return fmt.Errorf("but its column is %s; %s", c.given, remedy)
 	}
-	return fmt.Errorf("but the column holds %s; correct it, keep the column as text with %s, or if it stands for null, list it in -X csv.null_values", kind, c.flag("string"))
+	return fmt.Errorf("but its column is %s; %s, or if this load makes the column, keep it as text with %s", c.given, remedy, c.flag("string"))
 }
 
 func (r *rowReader) addNumber(t *tape.Tape, c *fileColumn, text []byte, class class) (tape.Ref, error) {
@@ -179,7 +183,7 @@ func (r *rowReader) addTime(t *tape.Tape, c *fileColumn, text []byte, class clas
 func (r *rowReader) addISO(t *tape.Tape, c *fileColumn, at time.Time, hasClock bool, zone []byte) (tape.Ref, error) {
 	switch {
 	case c.is(record.Date) && !at.Equal(at.Truncate(24*time.Hour)) && c.given != nil:
-		return tape.Absent, errors.New("which has a time of day, but its column is date; correct it, or load it into a column of timestamps")
+		return tape.Absent, fmt.Errorf("which has a time of day, but its column is date; correct it, or if this load makes the column, declare it with %s", c.flag("timestamp"))
 	case c.is(record.Date) && !at.Equal(at.Truncate(24*time.Hour)):
 		return tape.Absent, fmt.Errorf("which has a time of day, but the column starts with only dates; declare it with %s", c.flag("timestamp"))
 	case c.is(record.Date), c.role == undecided && !hasClock:
