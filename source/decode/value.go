@@ -24,6 +24,12 @@ var errGrow = errors.New("the schema must grow")
 // appendValue appends one nullable value to e.data.
 func (e *encoder) appendValue(s *step, ref tape.Ref) error {
 	kind := e.tape.Kind(ref)
+	if kind == tape.Number && s.Kind == record.Double { // most values of most sensors
+		if value, ok := e.tape.ShortFloat(ref); ok {
+			e.data = avrobin.AppendDouble(append(e.data, avrobin.Present), value)
+			return nil
+		}
+	}
 	if kind == tape.Null && e.isNull(s, ref) {
 		e.data = append(e.data, avrobin.Null)
 		return nil

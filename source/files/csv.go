@@ -3,7 +3,10 @@ package files
 import (
 	"cmp"
 	"io"
+	"slices"
 
+	"github.com/ingestd/ingestd/record"
+	"github.com/ingestd/ingestd/source/decode"
 	"github.com/ingestd/ingestd/source/internal/format"
 	"github.com/ingestd/ingestd/source/internal/format/csv"
 )
@@ -17,11 +20,63 @@ func (s *splitter) openCSV(f *file, text io.Reader) (format.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	target := csv.Target{Note: s.noteOn(f)}
-	for _, field := range schema.Fields {
-		if from := field.From(); len(from) == 1 {
-			target.Fields = append(target.Fields, csv.Field{Name: from[0], Column: field.Name, Bound: true, Type: field.Type})
+	// Only a decoder's schema has the columns that are declared.
+	config := s.Decoding
+	config.Input = decode.Input{}
+	decoder, err := decode.New(s.spec, schema, config)
+	if err != nil {
+		return nil, err
+	}
+	return csv.OpenFile(text, options, csv.Target{Fields: expectedFields(s.spec, decoder.Schema(), s.Decoding.Columns), Note: s.noteOn(f)})
+}
+
+// expectedFields lists the cells that the settings and the table ask for, and the types that they are read as.
+func expectedFields(spec *record.Spec, schema *record.Schema, columns []decode.Column) (fields []csv.Field) {
+	expect := func(field csv.Field) {
+		at := slices.IndexFunc(fields, func(other csv.Field) bool { return other.Name == field.Name })
+		switch {
+		case at < 0:
+			fields = append(fields, field)
+		case field.Formatted, field.Type != nil && field.Type.Kind == record.String: // two columns take the cell, and one needs it as written
+			fields[at].Type, fields[at].Formatted = field.Type, fields[at].Formatted || field.Formatted
 		}
 	}
-	return csv.OpenFile(text, options, target)
+	configured := map[string]decode.Column{}
+	for _, c := range columns {
+		var t *record.Type
+		if at := schema.Index(c.Name.Column()); at >= 0 {
+			t = schema.Fields[at].Type
+		}
+		configured[c.Name.Column()] = c
+		for _, from := range c.From {
+			if len(from) == 1 {
+				expect(csv.Field{Name: from[0], Bound: true, Type: t, Formatted: c.Format != ""})
+			}
+		}
+	}
+	for _, column := range schema.Fields {
+		c := configured[column.Name]
+		field := csv.Field{Name: column.Name, Column: column.Name, Type: column.Type, Formatted: c.Format != ""}
+		// Until its first row, a declared column takes any field that gives its name.
+		if from := column.From(); len(from) == 1 {
+			field.Name, field.Bound = from[0], column.Source != nil || !column.Type.Declared
+		}
+		if c.Expr != "" { // the type is that of the result
+			field.Type = nil
+		}
+		expect(field)
+	}
+	named := append(slices.Clone(spec.Key), spec.OrderBy)
+	for _, p := range spec.PartitionBy {
+		named = append(named, p.Field)
+	}
+	for _, c := range columns {
+		named = append(named, c.Name)
+	}
+	for _, path := range named {
+		if len(path) == 1 {
+			expect(csv.Field{Name: path[0], Bound: path[0] != path.Column()})
+		}
+	}
+	return fields
 }

@@ -58,7 +58,14 @@ func appendFloat(dst []byte, value float64, bits int) []byte {
 // parts thousands.
 func respellCell(text []byte, kind Kind) []byte {
 	text = bytes.TrimPrefix(text, []byte("+"))
-	first, last := bytes.IndexAny(text, ".,"), bytes.LastIndexAny(text, ".,")
+	first, last := -1, -1
+	for i, c := range text {
+		if c == '.' || c == ',' {
+			if last = i; first < 0 {
+				first = i
+			}
+		}
+	}
 	digitAt := func(i int) bool { return i >= 0 && i < len(text) && text[i]-'0' <= 9 }
 	if first < 0 || (kind == Number && first == last && text[last] == '.' && digitAt(last-1) && digitAt(last+1)) {
 		return text

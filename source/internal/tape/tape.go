@@ -214,15 +214,24 @@ var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1
 
 const exactPowerMax = int8(len(powersOfTen) - 1)
 
+// ShortFloat returns the float64 nearest to a number, if one operation gives it. Both operands are then exact, so
+// it rounds correctly. Zero is left out for its sign.
+func (t *Tape) ShortFloat(r Ref) (float64, bool) {
+	switch n := &t.nodes[r]; {
+	case !n.short || n.digits == 0 || n.digits >= 1<<53 || n.digits <= -1<<53 || n.scale > exactPowerMax || n.scale < -exactPowerMax:
+		return 0, false
+	case n.scale < 0:
+		return float64(n.digits) * powersOfTen[-n.scale], true
+	default:
+		return float64(n.digits) / powersOfTen[n.scale], true
+	}
+}
+
 // Float returns the float of that many bits nearest to a node's text.
 func (t *Tape) Float(r Ref, bits int) (float64, error) {
-	// Both operands are exact, so the one operation rounds correctly. Zero is left out for its sign.
-	n := &t.nodes[r]
-	if exact := n.short && bits == 64 && n.digits != 0 && n.digits < 1<<53 && n.digits > -1<<53; exact && n.scale >= 0 && n.scale <= exactPowerMax {
-		return float64(n.digits) / powersOfTen[n.scale], nil
-	} else if exact && n.scale < 0 && n.scale >= -exactPowerMax {
-		return float64(n.digits) * powersOfTen[-n.scale], nil
-	} else if n.form == single || (n.form == double && bits == 64) {
+	if value, ok := t.ShortFloat(r); ok && bits == 64 {
+		return value, nil
+	} else if n := &t.nodes[r]; n.form == single || (n.form == double && bits == 64) {
 		return n.float(), nil
 	}
 	value, err := strconv.ParseFloat(t.view(r), bits)

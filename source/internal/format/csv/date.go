@@ -38,6 +38,9 @@ type spelledTime struct {
 type reading []byte
 
 func (r *reading) skip(set string) (skipped bool) {
+	if len(*r) == 0 || isDigit((*r)[0]) {
+		return false
+	}
 	rest := bytes.TrimLeft(*r, set)
 	skipped, *r = len(rest) < len(*r), rest
 	return skipped
@@ -126,7 +129,7 @@ func (s *spelledTime) readDate(r *reading) bool {
 		usual = anyOrder
 	}
 	for o := dayFirst; o <= yearFirst; o <<= 1 {
-		if _, real := s.day(o); real && possible&o != 0 {
+		if possible&o != 0 && s.isReal(o) {
 			s.orders |= o
 		}
 	}
@@ -176,9 +179,18 @@ func (s *spelledTime) readClock(r *reading) bool {
 // Spreadsheets start the last century at 30, and POSIX at 69.
 const centuryDoubtFrom, centuryDoubtTo = 30, 68
 
-// day returns the date in one order, and whether there is such a day.
-func (s *spelledTime) day(o order) (time.Time, bool) {
-	day, month, year := s.parts[0], s.parts[1], s.parts[2]
+func (s *spelledTime) isReal(o order) bool {
+	year, month, day := s.ordered(o)
+	return year >= 1 && month >= 1 && month <= 12 && day >= 1 && (day <= 28 || s.day(o).Day() == day)
+}
+
+func (s *spelledTime) day(o order) time.Time {
+	year, month, day := s.ordered(o)
+	return time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
+}
+
+func (s *spelledTime) ordered(o order) (year, month, day int) {
+	day, month, year = s.parts[0], s.parts[1], s.parts[2]
 	switch o {
 	case monthFirst:
 		day, month = month, day
@@ -190,8 +202,7 @@ func (s *spelledTime) day(o order) (time.Time, bool) {
 	} else if s.shortYear {
 		year += 2000
 	}
-	date := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
-	return date, year >= 1 && month >= 1 && month <= 12 && day >= 1 && date.Day() == day
+	return year, month, day
 }
 
 // A spreadsheet counts days from the end of 1899. Counts for the years 1970 to 2099 are taken for that.
@@ -211,12 +222,17 @@ func fromSerial(number []byte) (time.Time, bool) {
 	return at, true
 }
 
+const (
+	compactLayout = "20060102150405"
+	// countMin is the least that is taken for a count since 1970 unasked. As seconds it is in 1973.
+	countMin = 1e8
+)
+
 // fromCompact reads 20240131 and 20240131134500, which as counts since 1970 would be in that year or after 2500.
 func fromCompact(digits []byte) (time.Time, bool) {
-	const layout = "20060102150405"
-	if len(digits) != len("20060102") && len(digits) != len(layout) {
+	if len(digits) != len("20060102") && len(digits) != len(compactLayout) {
 		return time.Time{}, false
 	}
-	at, err := time.Parse(layout[:len(digits)], string(digits))
+	at, err := time.Parse(compactLayout[:len(digits)], string(digits))
 	return at, err == nil && at.Year() >= 1900 && at.Year() < 2100
 }

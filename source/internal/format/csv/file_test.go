@@ -166,6 +166,7 @@ func TestNumbersAndText(t *testing.T) {
 		{none, "", "tel,v\n555 123 456,1.234.567\n(12),1.2.3", parts(`{"tel":"555 123 456","v":"1.234.567"}`, `{"tel":"(12)","v":"1.2.3"}`)},
 		{none, "", "a;b\n1.234,5;1\u00a0234\n1.234;2", parts(`{"a":1234.5,"b":1234}`, `{"a":1234,"b":2}`)},
 		{none, "", "a,b\n\"1,234.5\",\"1,200\"", parts(`{"a":1234.5,"b":1200}`)},
+		{none, "", "a;b\n1.234,5;1.200", parts(`{"a":1234.5,"b":1200}`)},
 		{none, "", "a;b\nx;1,234", parts(`2 bad: cell "b" is "1,234", which could have a fraction or thousands…-X csv.decimal=`)},
 		{none, "", "a;b\nx;1.234", parts("-X csv.decimal=")},
 		{none, "", "a;b\n1,5;1.234", parts("-X csv.decimal=")},

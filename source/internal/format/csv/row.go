@@ -66,10 +66,10 @@ func (r *rowReader) addRow(t *tape.Tape, text []byte, wary bool) error {
 		if at > len(text) {
 			return errWidth
 		}
-		if c.role == asNumber && r.quick {
+		if r.quick && (c.role == asNumber || c.counts) {
 			var n tape.Short
 			end := scanNumber(text, at, c.bareDecimal, &n)
-			if (end == len(text) || (end > 0 && text[end] == r.delimiter)) && (n.Kind == tape.Integer || !c.whole) {
+			if (end == len(text) || (end > 0 && text[end] == r.delimiter)) && c.takes(&n, end-at) {
 				t.AddShort(&n, at, end, &c.label)
 				at, wary = end+1, false
 				continue
@@ -93,6 +93,14 @@ func (r *rowReader) addRow(t *tape.Tape, text []byte, wary bool) error {
 		return errWidth
 	}
 	return nil
+}
+
+// takes reports whether a plain number of that length needs no closer look.
+func (c *fileColumn) takes(n *tape.Short, length int) bool {
+	if c.counts {
+		return n.Kind == tape.Integer && n.Digits >= countMin && length != len(compactLayout)
+	}
+	return n.Kind == tape.Integer || !c.whole
 }
 
 func (r *rowReader) isSuspect(first []byte) bool {

@@ -31,8 +31,9 @@ const (
 // A fileColumn is what the table, the settings and the sample have decided for a column.
 type fileColumn struct {
 	role role
-	// label has the type for a new column. text is for an undecided cell that must make it text.
-	label, text tape.Label
+	// label has the type for a new column, if its values do not tell that. null has it in any case, so that
+	// columns keep the file's order. text is for an undecided cell that must make it text.
+	label, null, text tape.Label
 	// given is the type in the table or the settings, or nil.
 	given *record.Type
 	// decimal is zero while nothing tells it. groups says that the other mark is known to part thousands.
@@ -43,6 +44,8 @@ type fileColumn struct {
 	whole       bool
 	// order is zero while nothing tells it.
 	order order
+	// counts says that it is a timestamp which takes counts since 1970.
+	counts bool
 	// onlyMarks says that it is text for want of anything but marks such as NA.
 	onlyMarks bool
 }
@@ -75,8 +78,8 @@ type tally struct {
 	serials, measures int
 	unit              string
 	// excluded holds the orders that some date rules out.
-	excluded                         order
-	hasClock, hasProse, groupsCommas bool
+	excluded                                       order
+	hasClock, hasProse, groupsCommas, hasBothMarks bool
 }
 
 func (y *tally) count() (count int) {
@@ -108,6 +111,7 @@ func (y *tally) observe(text []byte, class class, line int64) {
 	switch y.classes |= class; {
 	case class&(numbers|grouped) != 0:
 		vote, y.groupsCommas = asNumber, y.groupsCommas || (class == grouped && bytes.IndexByte(text, ',') >= 0)
+		y.hasBothMarks = y.hasBothMarks || (class&(point|comma) != 0 && bytes.IndexByte(text, ',') >= 0 && bytes.IndexByte(text, '.') >= 0)
 		if days, end := scanDigits(text, 0, 0); end == len("45306") && days >= recentSerialMin && days < recentSerialEnd {
 			y.serials++
 		}
@@ -185,14 +189,14 @@ func (f *file) survey() error {
 				return err
 			}
 		}
-		if c.role == asNumber {
-			all.classes |= y.classes
+		if c.null.Name, c.null.Type = c.label.Name, cmp.Or(c.null.Type, c.label.Type); c.role == asNumber {
+			all.classes, all.hasBothMarks = all.classes|y.classes, all.hasBothMarks || y.hasBothMarks
 		} else if c.role == asTime {
 			all.excluded |= y.excluded
 		}
 	}
 	for i := range f.fields {
-		f.settleDecimal(&f.fields[i], &tallies[i], all.classes)
+		f.settleDecimal(&f.fields[i], &tallies[i], &all)
 		f.settleOrder(&f.fields[i], &tallies[i], all.excluded)
 	}
 	return nil
@@ -214,6 +218,7 @@ func (f *file) nameColumns() {
 			if c.given, c.role = field.Type, roleOf(field); field.Bound || columnOf(field.Name) != columnOf(names[i]) {
 				names[i] = field.Name
 			}
+			c.counts = c.role == asTime && c.given.Kind == record.Timestamp && c.given.Declared
 		}
 		if c.label.Name = []byte(names[i]); names[i] == "" {
 			c.role = unnamed
@@ -296,14 +301,18 @@ func (f *file) infer(c *fileColumn, y *tally) error {
 		c.label.Type = &record.Type{Kind: record.Date}
 	case c.role == asNumber && y.classes&(point|comma) != 0:
 		c.label.Type = &record.Type{Kind: record.Double}
+	case c.role == asNumber:
+		c.null.Type = &record.Type{Kind: record.Long}
+	case c.role == asBoolean:
+		c.label.Type = &record.Type{Kind: record.Boolean}
 	}
 	return nil
 }
 
 // settleDecimal lets other columns show that a mark starts a fraction, as typing.decimalOf does. That it parts
-// thousands they show only for a comma which had to be quoted.
-func (f *file) settleDecimal(c *fileColumn, y *tally, all class) {
-	own, all := y.classes&(point|comma), all&(point|comma)
+// thousands they show only by a number with both marks, or for a comma which had to be quoted.
+func (f *file) settleDecimal(c *fileColumn, y, ofAll *tally) {
+	own, all := y.classes&(point|comma), ofAll.classes&(point|comma)
 	switch {
 	case f.Decimal != 0:
 		c.decimal, c.groups = f.Decimal, true
@@ -313,9 +322,9 @@ func (f *file) settleDecimal(c *fileColumn, y *tally, all class) {
 		c.decimal, c.groups = ',', true
 	case own != 0:
 	case all == comma:
-		c.decimal = ','
+		c.decimal, c.groups = ',', ofAll.hasBothMarks
 	case all == point, all == 0 && f.delimiter != ';':
-		c.decimal, c.groups = '.', all == point && f.delimiter == ','
+		c.decimal, c.groups = '.', ofAll.hasBothMarks || (all == point && f.delimiter == ',')
 	}
 	if c.whole = c.is(record.Long) || c.is(record.Int); c.decimal != f.delimiter {
 		c.bareDecimal = c.decimal

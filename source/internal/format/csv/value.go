@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 	"unicode/utf8"
@@ -25,7 +26,7 @@ func (r *rowReader) addCell(t *tape.Tape, c *fileColumn, next cell, place int) e
 	case !utf8.Valid(text):
 		return fmt.Errorf("cell %.100q is not UTF-8; name the file's encoding with -X csv.encoding", c.label.Name)
 	case r.typing.isNull(next):
-		t.SetLabel(t.AddNull(), &c.label)
+		t.SetLabel(t.AddNull(), &c.null)
 		return nil
 	case c.role == asText && !c.onlyMarks:
 		if r.file.AllText {
@@ -58,7 +59,7 @@ func (r *rowReader) addValue(t *tape.Tape, c *fileColumn, text []byte) (ref tape
 	case role == asText:
 		return t.AddCell(tape.Text, text), &c.text, nil
 	case class&(empty|mark) != 0:
-		ref = t.AddNull()
+		return t.AddNull(), &c.null, nil
 	case role == asNumber:
 		ref, err = r.addNumber(t, c, text, class)
 	case role == asBoolean:
@@ -210,7 +211,7 @@ func (c *fileColumn) dayOf(s *spelledTime) (day time.Time, _ error) {
 		if orders&o == 0 {
 			continue
 		}
-		other, _ := s.day(o)
+		other := s.day(o)
 		if !day.IsZero() && !day.Equal(other) {
 			return day, fmt.Errorf("which could be %s or %s; choose with -X csv.date_order=dmy, mdy or ymd", day.Format("2 January 2006"), other.Format("2 January 2006"))
 		}
@@ -239,7 +240,7 @@ func (r *rowReader) addCount(t *tape.Tape, c *fileColumn, text []byte, class cla
 	}
 	if c.given == nil || c.is(record.Date) {
 		return ref, c.misfit("dates")
-	} else if value, _ := t.Float(ref, 64); value > -1e8 && value < 1e8 { // as seconds, within about three years of 1970
+	} else if value, _ := t.Float(ref, 64); math.Abs(value) < countMin {
 		return ref, fmt.Errorf("which is neither a spreadsheet's date of 1970 to 2099 nor surely a count since 1970; correct it, "+
 			"or name its unit, as in -X columns.%s.unit=s", columnOf(string(c.label.Name)))
 	}
