@@ -4,7 +4,7 @@ PEERS_CACHE ?= $(HOME)/.cache/ingestd-peers
 TOOLS_CACHE ?= $(HOME)/.cache/ingestd-tools
 export PEERS_CACHE TOOLS_CACHE
 
-.PHONY: build test test-race test-integration lint bench
+.PHONY: build test test-race test-integration lint bench bench-ferry
 
 build:
 	go build -o bin/ingestd ./cmd/ingestd
@@ -36,3 +36,8 @@ lint:
 bench:
 	test/peers/setup
 	.ci/with-servers kafka -- test/peers/compare.py $(BENCH_FLAGS)
+
+# For a quick look: make bench-ferry BENCH_FLAGS='--rows 400000 --append 50000'
+bench-ferry:
+	test/peers/setup
+	test/peers/ferry.py $(BENCH_FLAGS)

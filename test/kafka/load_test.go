@@ -183,6 +183,9 @@ func (l *load) checkHistory() {
 	t.Helper()
 	reached, taken := make([]int64, loadPartitions), int64(0)
 	for _, c := range l.table.history() {
+		if c.Actor.Command == "load" {
+			continue
+		}
 		var passed int64
 		for _, p := range c.Offsets {
 			if p.Offset < reached[p.Partition] {

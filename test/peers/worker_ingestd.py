@@ -1,15 +1,14 @@
-"""The ingestd binary, run as a daemon with its defaults. Started by run.py."""
+"""The ingestd binary, with its defaults. Started by run.py."""
 
 import json
+import resource
 import subprocess
 import sys
 import time
 from collections.abc import Iterable
 from datetime import datetime
 
-from common import BROKER, INGESTD, PARTITIONS, UPSERT_SCHEMA, Job, emit
-
-DUCKDB_TYPES = {"string": "VARCHAR", "long": "BIGINT", "double": "DOUBLE"}
+from common import BROKER, INGESTD, PARTITIONS, Job, emit
 
 
 def daemon_command(job: Job) -> list[str]:
@@ -21,11 +20,15 @@ def daemon_command(job: Job) -> list[str]:
     ]
     if not job.backlog:
         command += ["--commit-interval", "100ms"]
-    settings = {"memory": "512MiB"}  # the default, unless the machine has a cgroup limit
+    return command + settings(job)
+
+
+def settings(job: Job) -> list[str]:
+    chosen = {"memory": "512MiB"}  # the default, unless the machine has a cgroup limit
     if job.peer == "ingestd-small-cache":
         keys = (job.records + 1) // 2  # every other message has a new id
-        settings["index.cache_keys"] = str(max(keys // 10, 1))
-    return command + [f"--set={key}={value}" for key, value in (settings | job.options).items()]
+        chosen["index.cache_keys"] = str(max(keys // 10, 1))
+    return [f"--set={key}={value}" for key, value in (chosen | job.options).items()]
 
 
 def follow_commits(log: Iterable[str], records: int) -> None:
@@ -48,19 +51,41 @@ def answer(job: Job, sql: str) -> None:
     import duckdb  # only now, or its memory would count as ingestd's
 
     began = time.monotonic()
-    rows = f"{job.scratch}/rows.jsonl"
+    rows = f"{job.scratch}/rows.parquet"
     with open(rows, "wb") as out:
-        subprocess.run([INGESTD, "read", job.table, "--format", "jsonl"], stdout=out, check=True)
+        subprocess.run([INGESTD, "read", job.table, "--format", "parquet"], stdout=out, check=True)
     db = duckdb.connect()
-    columns = {name: DUCKDB_TYPES[kind] for name, kind in UPSERT_SCHEMA.items()}
-    db.read_json(rows, columns=columns, format="newline_delimited").create_view("t")
+    db.read_parquet(rows).create_view("t")
     result = db.sql(sql.replace("`", '"'))
     emit("answer", row=dict(zip(result.columns, result.fetchall()[0], strict=True)), seconds=time.monotonic() - began)
 
 
-def main() -> None:
-    job = Job.from_argv()
-    emit("ready")  # before the daemon starts, so its start-up counts against it
+def done_after_commands() -> None:
+    emit("done", ended_rss_kb=resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+
+
+def load(job: Job) -> None:
+    command = [str(INGESTD), "load", job.table, job.source,
+               "--key", "time_acc_spectrum", "--order-by", "time_acc_spectrum"]
+    subprocess.run(command + settings(job), stdin=subprocess.DEVNULL, stdout=sys.stderr, check=True)
+    done_after_commands()
+    for sql in job.read_back:
+        answer(job, sql)
+
+
+def query(job: Job) -> None:
+    """Each run is a new process, so every one has its start-up."""
+    table = f"t={job.table}" + f"@{job.source}" * bool(job.source)
+    for n, sql in enumerate([job.read_back[0], *job.read_back]):
+        began = time.monotonic()
+        command = [str(INGESTD), "sql", sql.replace("`", '"'), "--table", table, "--format", "jsonl"]
+        row = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, check=True).stdout
+        emit("answer", row=json.loads(row), seconds=time.monotonic() - began)
+        if n == 0:
+            done_after_commands()
+
+
+def stream(job: Job) -> None:
     daemon = subprocess.Popen(daemon_command(job), stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
     assert daemon.stderr
     follow_commits(daemon.stderr, job.records)
@@ -71,6 +96,12 @@ def main() -> None:
         sys.exit(f"ingestd ended with status {daemon.returncode}")
     for sql in job.read_back:
         answer(job, sql)
+
+
+def main() -> None:
+    job = Job.from_argv()
+    emit("ready")  # before ingestd starts, so its start-up counts against it
+    {"stream": stream, "load": load, "append": load, "query": query}[job.task](job)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/gofrs/flock"
 )
 
 // patience is how long a test waits for a condition. It only keeps a broken test from hanging.
@@ -25,19 +27,27 @@ var binary string
 
 // Main builds ingestd, then runs a package's tests. Call it from TestMain.
 func Main(m *testing.M) int {
-	folder, err := os.MkdirTemp("", "ingestd-test-")
-	if err != nil {
-		panic(err)
-	}
-	defer os.RemoveAll(folder)
-	binary = filepath.Join(folder, "ingestd")
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "./cmd/ingestd")
-	build.Dir = Root()
-	if output, err := build.CombinedOutput(); err != nil {
-		fmt.Fprintf(os.Stderr, "building ingestd: %v\n%s", err, output)
+	binary = filepath.Join(Root(), "bin", "test", "ingestd")
+	if err := build(); err != nil {
+		fmt.Fprintln(os.Stderr, "building ingestd:", err)
 		return 1
 	}
 	return m.Run()
+}
+
+// build keeps one binary for all packages, since Go links it again only if it is out of date, and that takes long.
+func build() error {
+	if err := os.MkdirAll(filepath.Dir(binary), 0o777); err != nil {
+		return err
+	}
+	lock := flock.New(binary + ".lock")
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	defer lock.Close()
+	command := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", "-o", binary, "./cmd/ingestd")
+	command.Dir, command.Stderr = Root(), os.Stderr
+	return command.Run()
 }
 
 // Root returns the top folder of the repository.
