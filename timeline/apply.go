@@ -74,7 +74,7 @@ func (s *State) create(c *creation) error {
 	if c.Spec == nil || c.Schema == nil || len(c.Offsets) == 0 {
 		return errors.New("it does not describe a table")
 	}
-	s.ID, s.Spec, s.Schema = s.Mark.Token, c.Spec, c.Schema
+	s.ID, s.Spec, s.Schema, s.Unstarted = s.Mark.Token, c.Spec, c.Schema, c.Unstarted
 	s.Created, s.Upkeep.Tidied, s.Past.Thinned = s.Mark.Time, s.Mark.Time, s.Mark.Time
 	for _, offsets := range c.Offsets {
 		s.Shards = append(s.Shards, Shard{Offsets: offsets, Basis: s.Mark, Slices: map[string]*Slice{}})
@@ -182,7 +182,7 @@ func (s *State) commit(c *commit) error {
 	if shard.Offsets = shard.Offsets.With(c.Offsets); s.Spec.Auto {
 		shard.noteReach(before)
 	}
-	if len(c.Files) > 0 {
+	if s.Unstarted = s.Unstarted && len(c.Offsets) == 0; len(c.Files) > 0 {
 		shard.Basis, shard.Slices = s.Mark, maps.Clone(shard.Slices)
 	}
 	for _, written := range c.Files {

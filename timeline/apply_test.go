@@ -37,7 +37,7 @@ type ledger struct {
 
 func newLedger(t *testing.T) *ledger {
 	l := &ledger{t, &State{}}
-	l.expect(nil, entry{Create: &creation{testSpec, schemaOf(t, "long", "array<int>"), []record.Offsets{at(0, 10), at(1, 20)}}})
+	l.expect(nil, entry{Create: &creation{testSpec, schemaOf(t, "long", "array<int>"), []record.Offsets{at(0, 10), at(1, 20)}, false}})
 	return l
 }
 
@@ -154,4 +154,24 @@ func TestANestedChangeWaitsForEveryLog(t *testing.T) {
 	if l.MustReshape(schemaOf(t, "long", "array<int>")) {
 		t.Error("rows of the older, narrower schema ask for another compaction")
 	}
+}
+
+func TestRequestsAreServedInOrderAndAheadOfAStream(t *testing.T) {
+	l := newLedger(t)
+	open := l.begin(0)
+	hold := func(request string) entry { return entry{Begin: &Intent{Hold: true, Request: request}} }
+	for _, id := range []string{"first", "gone", "last", "first"} { // a renewal keeps its place
+		l.expect(nil, entry{Request: &Request{ID: id, Shards: []int{0}}})
+	}
+	l.expect(errBusy, hold("first"))
+	l.expect(nil, l.adding(open, "g", nil))
+	l.expect(errBusy, entry{Begin: &Intent{Basis: l.Shards[0].Basis.Number}})
+	l.expect(errBusy, hold("last"))
+	l.begin(1)
+	l.expect(nil, entry{Abort: &turnRef{0, l.expect(nil, hold("first"))}})
+	l.expect(errBusy, hold("last"))
+	l.expect(nil, entry{Request: &Request{ID: "gone"}})
+	l.expect(errUnchanged, entry{Request: &Request{ID: "gone"}})
+	l.expect(nil, entry{Abort: &turnRef{0, l.expect(nil, hold("last"))}})
+	l.begin(0)
 }

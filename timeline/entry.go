@@ -52,9 +52,10 @@ func ThisProcess(command string) Actor {
 }
 
 type creation struct {
-	Spec    *record.Spec     `json:"spec"`
-	Schema  *record.Schema   `json:"schema"`
-	Offsets []record.Offsets `json:"offsets"` // one for each shard
+	Spec      *record.Spec     `json:"spec"`
+	Schema    *record.Schema   `json:"schema"`
+	Offsets   []record.Offsets `json:"offsets"` // one for each shard
+	Unstarted bool             `json:"unstarted,omitempty"`
 }
 
 // Intent asks for a shard's turn.

@@ -32,6 +32,8 @@ type State struct {
 	Shards      []Shard       `json:"shards"`
 	Compactions []*Compaction `json:"compactions,omitempty"` // pending
 	Requests    []Request     `json:"requests,omitempty"`    // oldest first
+	// Unstarted says that the table was made with no source, and has never had offsets.
+	Unstarted bool `json:"unstarted,omitempty"`
 	// Cursor is when the newest Hudi instant completed, and Instants how many have.
 	Cursor   string `json:"cursor"`
 	Instants int    `json:"instants"`

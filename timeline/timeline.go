@@ -41,7 +41,7 @@ func (j *Journal) Timeline(ctx context.Context) (*Timeline, error) {
 	}
 	content, err := j.store.Read(ctx, hudi.PropertiesFile)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%w at %s; check the path, or make one with `ingestd run`", ErrNoTable, j.store.Location())
+		return nil, fmt.Errorf("%w at %s; check the path, or make one with `ingestd run` or `ingestd load`", ErrNoTable, j.store.Location())
 	} else if err != nil {
 		return nil, err
 	}

@@ -70,10 +70,17 @@ func (r *runner) prepare(ctx context.Context) (err error) {
 	if err == nil && state.Spec == nil {
 		state, err = r.create(ctx, journal)
 	}
+	if err == nil {
+		err = r.feed.check(state)
+	}
+	if err != nil || !state.Unstarted {
+		return err
+	}
+	_, offsets, err := r.feed.origin(ctx)
 	if err != nil {
 		return err
 	}
-	return r.feed.check(state)
+	return table.Start(ctx, journal, offsets)
 }
 
 func (r *runner) agree(state *timeline.State) error {

@@ -57,6 +57,10 @@ func (t *Trial) Start(ctx context.Context, state *timeline.State) (_ *timeline.S
 		}
 	} else if err := t.feed.check(state); err != nil {
 		return nil, nil, err
+	} else if state.Unstarted {
+		if _, stored, err = t.feed.origin(ctx); err != nil {
+			return nil, nil, err
+		}
 	}
 	from, err := t.feed.resume(ctx, t.partitions, stored)
 	return state, from, err

@@ -124,7 +124,7 @@ func (r *loader) create(ctx context.Context) error {
 	if r.read.ID != "" {
 		return nil
 	}
-	state, err := r.journal.Create(ctx, r.Spec, record.Offsets{})
+	state, err := r.journal.CreateUnstarted(ctx, r.Spec)
 	if err == nil && (Agree(state.Spec, r.Spec) != nil || Agree(r.Spec, state.Spec) != nil) {
 		return errors.New("another process has made the table meanwhile, with another key, ordering or partitioning; nothing was loaded")
 	}

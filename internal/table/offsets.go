@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/ingestd/ingestd/record"
 	"github.com/ingestd/ingestd/source"
@@ -42,6 +43,39 @@ func MoveOffsets(ctx context.Context, journal *timeline.Journal, shard int, from
 		}
 		return err
 	}
+}
+
+// startReason marks the moves that Start makes.
+const startReason = "start"
+
+// Start fixes where a table that a load made begins to consume. If another process has done so, its choice stands.
+func Start(ctx context.Context, journal *timeline.Journal, offsets record.Offsets) error {
+	var moves []Move
+	for _, partition := range offsets.Partitions() {
+		moves = append(moves, Move{partition, offsets[partition], startReason})
+	}
+	if len(moves) == 0 {
+		return nil
+	}
+	if err := MoveOffsets(ctx, journal, 0, offsets, moves); !errors.Is(err, timeline.ErrOffsetsMoved) {
+		return err
+	}
+	return nil
+}
+
+// startAfter returns the offsets that Start gave a table after a cursor at which it had none, or else nil.
+func startAfter(ctx context.Context, line *timeline.Timeline, cursor string) (record.Offsets, error) {
+	for commit, err := range line.Commits(ctx, cursor, line.Cursor) {
+		switch {
+		case err != nil:
+			return nil, err
+		case len(commit.Moves) > 0 && strings.HasPrefix(commit.Moves[0].Reason, startReason):
+			return commit.Offsets, nil
+		case len(commit.Offsets) > 0:
+			return nil, nil
+		}
+	}
+	return nil, nil
 }
 
 // PastLoss returns the moves that accept a loss of data.

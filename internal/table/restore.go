@@ -91,7 +91,11 @@ func (r Restoration) attempt(ctx context.Context, do func(*restorer) error) (Res
 		if a.version, err = line.Version(ctx, r.To); err != nil {
 			return Restored{}, err
 		}
-		a.result.To = a.version.Cursor
+		if a.result.To = a.version.Cursor; r.Rewind && len(a.version.Offsets) == 0 {
+			if a.version.Offsets, err = startAfter(ctx, line, a.version.Cursor); err != nil {
+				return Restored{}, err
+			}
+		}
 		if err = do(a); errors.Is(err, filegroup.ErrDamaged) {
 			if _, err = line.Renewed(ctx, err); err == nil {
 				continue

@@ -66,3 +66,21 @@ func TestALoadBesideAStreamLosesNothingOnEitherSide(t *testing.T) {
 	t.Logf("the load took %s, and had the turn for %s; the stream's longest pause was %s, and its median one %s", took.Round(time.Millisecond),
 		timeline.ParseInstant(loads[0].Commit).Sub(timeline.ParseInstant(loads[0].Instant)), gaps[len(gaps)-1], gaps[len(gaps)/2])
 }
+
+func TestStartAppliesToATableThatALoadMade(t *testing.T) {
+	s := onFake(t)
+	b := s.table("rows", 1, "start: latest")
+	b.send(0, 100, 105)
+	s.Run("load", b.name, s.Write("old.jsonl", strings.Join(messages(0, 3), "\n")))
+	s.Run("savepoint", "create", b.name, "loaded")
+	s.drain()
+	b.send(0, 3, 6)
+	s.drain()
+	b.holds(0, 6)
+	b.moved(0, 5, "start")
+
+	s.Run("restore", b.name, "--to", "loaded", "--offsets", "rewind", "--yes")
+	equal(t, "the offsets of the version before the stream", b.offsets(), []int64{5})
+	s.drain()
+	equal(t, "the rows", b.column("read"), ids(0, 6))
+}

@@ -7,6 +7,9 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strings"
+	"sync"
+	"testing"
 	"time"
 
 	"github.com/ingestd/ingestd/compactor"
@@ -14,6 +17,7 @@ import (
 	"github.com/ingestd/ingestd/internal/avrobin"
 	"github.com/ingestd/ingestd/internal/avrorow"
 	"github.com/ingestd/ingestd/internal/table"
+	"github.com/ingestd/ingestd/internal/testsink"
 	"github.com/ingestd/ingestd/record"
 	"github.com/ingestd/ingestd/source/decode"
 	"github.com/ingestd/ingestd/timeline"
@@ -232,6 +236,64 @@ func (s *simulation) editAlone(p *process) {
 	if err := s.someEdit(p)(); err == nil && len(s.jobs) > jobs && s.oracle.check() != nil {
 		if j := s.jobs[fmt.Sprint("job", jobs)]; j.committed == "" && len(s.oracle.picked(j.edit)) > 0 {
 			s.t.Fatalf("%+v made no commit, and should have picked %v", j.edit, s.oracle.picked(j.edit))
+		}
+	}
+}
+
+// A load waits behind an open write. Whether it then lives or dies, the stream must not overtake it, nor wait for ever.
+func TestARequestHoldsTheStreamBackUntilItIsServedOrSilent(t *testing.T) {
+	for _, dies := range []bool{false, true} {
+		w := newWorld(t)
+		p, loader, o := w.start(), w.start(), w.newOracle()
+		p.feed(firstRows)
+		turn, err := p.journal.Hold(t.Context(), 0)
+		must(t, err)
+		asked, thawed, loaded := make(chan struct{}), make(chan struct{}), make(chan error)
+		loader.view.Set(func(op testsink.Operation, perform func() error) error {
+			select {
+			case <-asked:
+				if <-thawed; dies {
+					return errInjected
+				}
+				return perform()
+			default:
+			}
+			err := perform()
+			if op.Kind == "create" && len(w.state().Requests) > 0 {
+				close(asked)
+			}
+			return err
+		})
+		go func() { loaded <- loader.load([]event{upsert(1, "north", 6, "by", "load")}, false, 1<<20) }()
+		<-asked
+		must(t, turn.Abort(t.Context()))
+
+		p.produce(upsert(1, "north", 6, "by", "stream"))
+		waits, streamed := make(chan struct{}), make(chan error)
+		polled := sync.OnceFunc(func() { close(waits) })
+		polls := 0
+		p.view.Set(func(op testsink.Operation, perform func() error) error {
+			if strings.Contains(op.Name, "journal/") && op.Kind == "read" {
+				if polls++; polls > 8 {
+					polled()
+				}
+			}
+			return perform()
+		})
+		go func() { streamed <- p.ingestAll() }()
+		<-waits
+		if state := w.state(); state.Shards[0].Open != nil || state.Offsets()[partitionOf(1)].Offset == int64(len(w.topic[1])) {
+			t.Fatal("the stream overtook a request")
+		}
+		close(thawed)
+		if err := <-loaded; (err != nil) != dies {
+			t.Fatalf("the load said: %v", err)
+		} else if dies {
+			w.outwait()
+		}
+		must(t, <-streamed)
+		if o.checkComplete(); !strings.Contains(o.live()["1"], "stream") || len(w.state().Requests) > 0 {
+			t.Fatalf("the row is %s, and the requests are %v", o.live()["1"], w.state().Requests)
 		}
 	}
 }
