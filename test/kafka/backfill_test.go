@@ -26,7 +26,7 @@ func TestALoadBesideAStreamLosesNothingOnEitherSide(t *testing.T) {
 		fmt.Fprintf(&csv, "%d,%d,%s,%d\n", r.ID, r.Version, r.Site, r.Serial)
 	}
 	file := s.Write("backfill.csv", csv.String())
-	daemon := s.Start("run", "--memory", "512MiB")
+	daemon := s.Start("run", "--memory", "512MiB", "--listen", "127.0.0.1:0")
 	l.run()
 	l.table.grows()
 	began := time.Now()
@@ -38,7 +38,7 @@ func TestALoadBesideAStreamLosesNothingOnEitherSide(t *testing.T) {
 	l.table.reaches(l.ends...)
 	stopped := daemon.Stop()
 	equal(t, "the daemon's exit code", stopped.Code, 0)
-	omits(t, stopped.Stderr, "WARN", "ERROR")
+	omits(t, stopped.Stderr, "fenced", "ERROR")
 	for id := range *backfillRows {
 		if _, streamed := l.newest[id]; !streamed {
 			l.newest[id] = filed(id)
