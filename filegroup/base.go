@@ -70,7 +70,7 @@ func (f *Files) newBaseDecoder(file File) *baseDecoder {
 // only the columns that are wanted.
 func (f *Files) scanBase(in object, file File) (decoder, error) {
 	d := f.newBaseDecoder(file)
-	parsed, _, err := openBase(in, file, int64(memory.Buffer(readBytes)), d.columns.Struct().Leaves())
+	parsed, _, err := openBase(in, file, f.wholeBytesMax(), d.columns.Struct().Leaves())
 	if err != nil {
 		return nil, err
 	}
@@ -78,6 +78,14 @@ func (f *Files) scanBase(in object, file File) (decoder, error) {
 		return nil, err
 	}
 	return d, nil
+}
+
+// wholeBytesMax is the size up to which a scan reads a base file in one request.
+func (f *Files) wholeBytesMax() int64 {
+	if f.fewColumns {
+		return 4 * smallBytes
+	}
+	return int64(memory.Buffer(readBytes))
 }
 
 // openBase returns no pieces if it checked the file whole.

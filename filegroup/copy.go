@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/ingestd/ingestd/internal/columnar"
-	"github.com/ingestd/ingestd/internal/memory"
 )
 
 // CopyBase gives the columns of one of ingestd's base files to a target, and returns how many rows it gave.
@@ -15,7 +14,7 @@ func (f *Files) CopyBase(ctx context.Context, group Group, file File, to columna
 		return 0, err
 	}
 	defer c.close()
-	parsed, _, err := openBase(c.object, file, int64(memory.Buffer(readBytes)), len(f.schema.Fields))
+	parsed, _, err := openBase(c.object, file, f.wholeBytesMax(), len(f.schema.Fields))
 	if err != nil {
 		return 0, c.explain(err)
 	}

@@ -30,13 +30,14 @@ type Files struct {
 	storedAvro string
 	orderAt    int
 	rowsOnly   bool
+	fewColumns bool
 }
 
 // New returns the files of a table. Reading gives any file's rows the columns of schema, which may be
 // fewer than the table's but must include the ordering column.
 func New(store sink.Store, spec *record.Spec, schema *record.Schema) *Files {
 	stored := StoredSchema(schema)
-	return &Files{store, spec, schema, stored, stored.HudiAvro(spec.Name), schema.Index(spec.OrderColumn()), false}
+	return &Files{store, spec, schema, stored, stored.HudiAvro(spec.Name), schema.Index(spec.OrderColumn()), false, false}
 }
 
 // RowsOnly returns the same files for a reader that wants no entry's Order, Instant or Seqno. That leaves
@@ -45,6 +46,14 @@ func (f *Files) RowsOnly() *Files {
 	quick := *f
 	quick.rowsOnly = true
 	return &quick
+}
+
+// FewColumns returns the same files for a schema that is a small part of the table's. Even a base file of
+// modest size is then read in pieces, which takes more requests and fewer bytes.
+func (f *Files) FewColumns() *Files {
+	few := *f
+	few.fewColumns = true
+	return &few
 }
 
 type rowWriter interface {

@@ -13,7 +13,7 @@ import (
 // no merge, a column at a time, and yields the rows of the rest.
 func (s *Snapshot) CopyThenRows(ctx context.Context, to columnar.Target) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
-		rest, files := *s, s.line.Files(s.Schema)
+		rest, files := *s, s.filesOf(s.Schema)
 		var copied int64 // of the first group that is left
 		for flat := s.flat(); flat && len(rest.Slices) > 0; copied, rest.Slices = 0, rest.Slices[1:] {
 			slice := rest.Slices[0]

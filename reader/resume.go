@@ -59,6 +59,15 @@ func (s *Snapshot) from(ctx context.Context, line *timeline.Timeline, first file
 	if !later.Schema.Struct().SameShape(s.Schema.Struct()) { // the rows are kept, but only under a later schema
 		return nil, &ExpiredError{Cursor: s.Cursor, Oldest: later.Cursor}
 	}
+	if later.part = s.part; s.part {
+		wanted := map[string]bool{}
+		for _, slice := range s.Slices {
+			wanted[slice.ID] = true
+		}
+		if later.Slices = slices.DeleteFunc(later.Slices, func(slice *timeline.Slice) bool { return !wanted[slice.ID] }); len(later.Slices) < len(wanted) {
+			return nil, &ExpiredError{Cursor: s.Cursor, Oldest: later.Cursor}
+		}
+	}
 	later.Slices = slices.DeleteFunc(later.Slices, func(slice *timeline.Slice) bool {
 		return cmp.Or(cmp.Compare(slice.Partition, first.Partition), cmp.Compare(slice.ID, first.ID)) < 0
 	})

@@ -43,6 +43,8 @@ type Snapshot struct {
 
 	line    *timeline.Timeline
 	anchor  string // as in timeline.Version
+	part    bool   // Slices are only some of the version's
+	whole   *record.Schema
 	files   *filegroup.Files
 	needed  *record.Schema // what files gives
 	options SnapshotOptions
@@ -74,20 +76,52 @@ func newSnapshot(ctx context.Context, line *timeline.Timeline, options SnapshotO
 	if line.State != nil {
 		s.Oldest, s.Retention = line.State.Past.Oldest, line.State.Retention
 	}
-	if s.Schema, err = chooseColumns(options.withMeta(version.Schema), options.Columns); err != nil {
+	s.line, s.anchor, s.whole = line, version.Anchor, version.Schema
+	if err := s.choose(options.Columns); err != nil {
 		return nil, err
 	}
-	needed := &record.Schema{Fields: slices.DeleteFunc(slices.Clone(version.Schema.Fields), func(field record.Field) bool {
-		return len(options.Columns) > 0 && s.Schema.Index(field.Name) < 0 && field.Name != line.Spec.OrderColumn()
-	})}
 	if version.Anchor != "" && options.ReadOptimized {
 		return nil, &ExpiredError{Cursor: cursor, Oldest: line.State.Past.Thinned}
 	}
-	s.line, s.anchor, s.needed, s.files, s.read = line, version.Anchor, needed, line.Files(needed), options.withMeta(needed)
-	if !options.Meta {
+	return s, nil
+}
+
+func (s *Snapshot) choose(columns []string) (err error) {
+	if s.Schema, err = chooseColumns(s.options.withMeta(s.whole), columns); err != nil {
+		return err
+	}
+	s.needed = &record.Schema{Fields: slices.DeleteFunc(slices.Clone(s.whole.Fields), func(field record.Field) bool {
+		return len(columns) > 0 && s.Schema.Index(field.Name) < 0 && field.Name != s.Spec.OrderColumn()
+	})}
+	s.options.Columns, s.files, s.read = columns, s.filesOf(s.needed), s.options.withMeta(s.needed)
+	if !s.options.Meta {
 		s.files = s.files.RowsOnly()
 	}
-	return s, nil
+	return nil
+}
+
+func (s *Snapshot) filesOf(schema *record.Schema) *filegroup.Files {
+	if s.part && len(schema.Fields) < len(s.whole.Fields) {
+		return s.line.Files(schema).FewColumns()
+	}
+	return s.line.Files(schema)
+}
+
+// Parts divides some of the snapshot's Slices, in their order, into snapshots that can be read side by side.
+// Columns is as in SnapshotOptions.
+func (s *Snapshot) Parts(of []*timeline.Slice, columns []string) (parts []*Snapshot, _ error) {
+	chosen, each := *s, 1
+	if chosen.part = true; s.anchor != "" {
+		each = max(len(of), 1) // every part would read all the packs
+	}
+	if err := chosen.choose(columns); err != nil {
+		return nil, err
+	}
+	for some := range slices.Chunk(of, each) {
+		chosen.Slices = some
+		parts = append(parts, new(chosen))
+	}
+	return parts, nil
 }
 
 func (o *SnapshotOptions) withMeta(schema *record.Schema) *record.Schema {

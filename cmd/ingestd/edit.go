@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ingestd/ingestd/internal/config"
-	"github.com/ingestd/ingestd/internal/memory"
 	"github.com/ingestd/ingestd/internal/output"
 	"github.com/ingestd/ingestd/internal/query"
 	"github.com/ingestd/ingestd/internal/table"
@@ -44,7 +43,9 @@ func editFlags(cmd *cobra.Command) {
 // withEdit makes an edit of the flags. With no sets, it deletes.
 func withEdit(cmd *cobra.Command, name string, sets []string, use func(table.Edit, *config.Config) error) error {
 	return withStore(cmd, config.Sources{Table: name}, func(store sink.Store, c *config.Config) error {
-		memory.Enforce(cmd.Context(), int64(c.Memory), 1)
+		if err := enforceMemory(cmd, c); err != nil {
+			return err
+		}
 		selector, err := query.NewSelector(cmd.Context(), cmd.Flag("where").Value.String(), sets, int64(c.Memory))
 		if err != nil {
 			return err

@@ -90,6 +90,6 @@ New here? Try: ingestd demo`,
 	root.PersistentFlags().StringArrayP("set", "X", nil, overrideHelp)
 	root.AddCommand(newDemo(), newRun(), newCheck(), newLoad(), newRead(), newGet(), newPull(), newCompact(), newClean(), newSavepoint(), newRestore(), newAlter(),
 		newDescribe(), newHistory(), newConsumers(), newRejects(), newOffsets(), newVerify(), newVersion())
-	root.AddCommand(newUpdate(), newDelete())
+	root.AddCommand(newSQL(), newUpdate(), newDelete())
 	return root
 }

@@ -6,6 +6,8 @@ import (
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
+
+	"github.com/ingestd/ingestd/internal/query"
 )
 
 func newVersion() *cobra.Command {
@@ -14,7 +16,11 @@ func newVersion() *cobra.Command {
 		Short: "Print the version",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), "ingestd %s (%s, %s/%s)\n", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			sql := "no SQL: built without cgo"
+			if query.Version() != "" {
+				sql = "SQL by DuckDB " + query.Version()
+			}
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "ingestd %s (%s, %s/%s, %s)\n", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH, sql)
 			return err
 		},
 	}

@@ -7,6 +7,8 @@ import (
 
 	"github.com/ingestd/ingestd/internal/fault"
 	"github.com/ingestd/ingestd/internal/table"
+	"github.com/ingestd/ingestd/reader"
+	"github.com/ingestd/ingestd/sink"
 )
 
 var errAbsent = fault.Usage("this ingestd was built without cgo, so it has no SQL: sql, read --where, update and delete need it; " +
@@ -14,6 +16,14 @@ var errAbsent = fault.Usage("this ingestd was built without cgo, so it has no SQ
 
 // Version returns "".
 func Version() string { return "" }
+
+// Run says why it cannot.
+func Run(context.Context, string, []Table, int64, Output) error { return errAbsent }
+
+// Filter says why it cannot.
+func Filter(context.Context, sink.Store, reader.SnapshotOptions, string, int64, int64, Output) error {
+	return errAbsent
+}
 
 // Selector cannot be had.
 type Selector struct{ table.Selector }

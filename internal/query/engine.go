@@ -24,7 +24,7 @@ const (
 	programBytes   = 80 << 20  // code, and both runtimes
 	scanBytes      = 32 << 20  // for each thread: pages, log blocks and batches
 	threadBytes    = 128 << 20 // a budget has a thread for each
-	engineBytesMin = 32 << 20
+	engineBytesMin = 64 << 20
 )
 
 // interruptInterval is how often a cancelled statement is told so: DuckDB forgets it when a statement starts.

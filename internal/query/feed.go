@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/ingestd/ingestd/internal/avrobin"
+	"github.com/ingestd/ingestd/internal/columnar"
 	"github.com/ingestd/ingestd/record"
 )
 
@@ -101,3 +102,17 @@ func (f *feed) send() error {
 	}
 	return nil
 }
+
+type rowTarget interface {
+	columnar.Target
+	addRow(row []byte) error
+}
+
+// A rowCounter is for a feed of no columns.
+type rowCounter struct{ *feed }
+
+func (c rowCounter) addRow([]byte) error          { return c.EndRun(1) }
+func (rowCounter) AddLongs(int, []int64)          {}
+func (rowCounter) AddDoubles(int, []float64)      {}
+func (rowCounter) AddTexts(int, []byte, []uint32) {}
+func (rowCounter) AddEncoded(int, []byte)         {}

@@ -103,10 +103,25 @@ func (s *Selector) Narrow(ctx context.Context, spec *record.Spec, schema *record
 			return nil, err
 		}
 	}
+	if len(schema.Fields) == 0 { // no row has come yet
+		return nil, nil
+	}
+	condition, err := s.condition(ctx, spec, schema)
+	if err != nil {
+		return nil, err
+	}
+	return s.engine.narrow(ctx, condition, slices, nil)
+}
+
+func (s *Selector) condition(ctx context.Context, spec *record.Spec, schema *record.Schema) (*condition, error) {
 	if err := s.bind(ctx, schema); err != nil {
 		return nil, err
 	}
-	return slices, nil
+	conditions, err := s.engine.conditions(ctx, "SELECT 1 FROM t WHERE "+s.where.sql, []outline{{"t", spec, schema}})
+	if err != nil {
+		return nil, err
+	}
+	return conditions[0], nil
 }
 
 func checkSettable(spec *record.Spec, column string) error {
@@ -139,7 +154,7 @@ func (s *Selector) bind(ctx context.Context, schema *record.Schema) (err error) 
 	}
 	s.unbind()
 	b := &boundSelector{schema: schema}
-	if b.from, err = s.engine.register(&source{schema: &record.Schema{Fields: slices.Concat(schema.Fields, passedColumns)}, parts: b.parts}); err != nil {
+	if b.from, err = s.engine.register(rowSource(&record.Schema{Fields: slices.Concat(passedColumns, schema.Fields)}, b.passedRows)); err != nil {
 		return err
 	}
 	if t, err := s.typeOf(ctx, b, s.where); err != nil {
@@ -196,28 +211,18 @@ func noColumn(given, name string, schema *record.Schema) error {
 		suggest.Or(name, names(schema.Fields), "text goes in single quotes, and `ingestd describe` lists the columns"))
 }
 
-// parts gives one, which keeps the rows in order.
-func (b *boundSelector) parts(wanted *record.Schema) ([]part, error) {
-	all := &record.Schema{Fields: slices.Concat(passedColumns, b.schema.Fields)}
-	return []part{func(_ context.Context, to *feed) error {
-		projector := avrorow.NewProjector(all, wanted)
-		var whole []byte
-		for entry, err := range b.rows {
-			var row []byte
-			if err == nil {
-				whole = avrobin.AppendBytes(append(whole[:0], avrobin.Present), entry.Key)
-				whole = append(avrobin.AppendBytes(append(whole, avrobin.Present), entry.Data), entry.Data...)
-				row, err = projector.Project(whole)
-			}
-			if err == nil {
-				err = to.addRow(row)
-			}
-			if err != nil {
-				return err
-			}
+// passedRows yields each row behind its passed columns.
+func (b *boundSelector) passedRows(yield func([]byte, error) bool) {
+	var row []byte
+	for entry, err := range b.rows {
+		if err == nil {
+			row = avrobin.AppendBytes(append(row[:0], avrobin.Present), entry.Key)
+			row = append(avrobin.AppendBytes(append(row, avrobin.Present), entry.Data), entry.Data...)
 		}
-		return nil
-	}}, nil
+		if !yield(row, err) {
+			return
+		}
+	}
 }
 
 var errEnough = errors.New("the caller has had enough")

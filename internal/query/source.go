@@ -17,12 +17,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"runtime/cgo"
+	"slices"
 	"sync/atomic"
 	"unsafe"
 
 	duck "github.com/duckdb/duckdb-go-bindings"
 
+	"github.com/ingestd/ingestd/internal/avrorow"
 	"github.com/ingestd/ingestd/internal/fault"
 	"github.com/ingestd/ingestd/record"
 )
@@ -38,6 +41,27 @@ type source struct {
 
 // A part gives some of a source's rows to a feed.
 type part func(context.Context, *feed) error
+
+// rowSource has one part, which keeps the rows in order.
+func rowSource(schema *record.Schema, rows iter.Seq2[[]byte, error]) *source {
+	return &source{schema: schema, parts: func(wanted *record.Schema) ([]part, error) {
+		return []part{func(_ context.Context, to *feed) error {
+			projector := avrorow.NewProjector(schema, wanted)
+			for row, err := range rows {
+				if err == nil {
+					row, err = projector.Project(row)
+				}
+				if err == nil {
+					err = to.addRow(row)
+				}
+				if err != nil {
+					return err
+				}
+			}
+			return nil
+		}}, nil
+	}}
+}
 
 // register returns what a FROM clause calls the source.
 func (e *engine) register(s *source) (string, error) {
@@ -76,11 +100,14 @@ func ingestdRelease(cell unsafe.Pointer) {
 	C.free(cell)
 }
 
+// idleColumn is never filled. DuckDB asks for the first column when it needs none, as for count(*).
+var idleColumn = record.Field{Name: "_hoodie_idle", Type: &record.Type{Kind: record.Boolean}}
+
 //export ingestdBind
 func ingestdBind(pointer unsafe.Pointer) {
 	info := duck.BindInfo{Ptr: pointer}
 	s := lent[source](duck.BindGetExtraInfo(info))
-	for _, field := range s.schema.Fields {
+	for _, field := range slices.Concat([]record.Field{idleColumn}, s.schema.Fields) {
 		t := logicalType(field.Type)
 		duck.BindAddResultColumn(info, field.Name, t)
 		duck.DestroyLogicalType(&t)
@@ -102,9 +129,8 @@ func ingestdStartScan(pointer unsafe.Pointer) {
 	info := duck.InitInfo{Ptr: pointer}
 	s, pass := lent[source](duck.InitGetExtraInfo(info)), &scan{wanted: &record.Schema{}}
 	for place := range duck.InitGetColumnCount(info) {
-		// Any other number stands for no column, as in count(*).
-		if at := duck.InitGetColumnIndex(info, place); at < duck.IdxT(len(s.schema.Fields)) {
-			pass.wanted.Fields, pass.places = append(pass.wanted.Fields, s.schema.Fields[at]), append(pass.places, place)
+		if at := duck.InitGetColumnIndex(info, place); at > 0 && at <= duck.IdxT(len(s.schema.Fields)) {
+			pass.wanted.Fields, pass.places = append(pass.wanted.Fields, s.schema.Fields[at-1]), append(pass.places, place)
 		}
 	}
 	var err error

@@ -3,6 +3,7 @@
 package query
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -61,9 +62,10 @@ func (e *engine) tree(ctx context.Context, call string) (tree node, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	decoder := json.NewDecoder(strings.NewReader(string(content)))
+	decoder := json.NewDecoder(bytes.NewReader(content))
 	decoder.UseNumber()
-	return tree, decoder.Decode(&tree)
+	err = decoder.Decode(&tree)
+	return tree, err
 }
 
 // parse returns the statements of a text, or an error unless all are queries. It runs none of them.
@@ -83,8 +85,8 @@ func (e *engine) parse(ctx context.Context, sql string) ([]node, error) {
 	return tree.children("statements"), nil
 }
 
-var errNotQuery = fault.Usage("only a query can be run, such as SELECT; to change rows, use `ingestd update`, `delete` or `load`, " +
-	"and to write a file, --format and >")
+var errNotQuery = fault.Usage("only a query can be run: SELECT, DESCRIBE, SUMMARIZE, EXPLAIN, or a PIVOT that lists its values with IN; " +
+	"to change rows, use `ingestd update`, `delete` or `load`, and to write a file, --format and >")
 
 // An expression is SQL that gives a value from one row alone.
 type expression struct {

@@ -4,7 +4,6 @@ package query
 
 import (
 	"bytes"
-	"context"
 	"strings"
 	"testing"
 	"time"
@@ -69,7 +68,7 @@ func newTableIn(t *testing.T, store sink.Store, now func() time.Time, partitionB
 	must(table.journal.Create(t.Context(), spec, nil))
 	keys := must(index.Open(t.TempDir(), 1<<16))
 	t.Cleanup(func() { must(0, keys.Close()) })
-	table.writer = writer.New(table.journal, keys, writer.Options{})
+	table.writer = writer.New(table.journal, keys, writer.Options{Reshape: compactor.New(table.journal, compactor.Policy{}).Reshape})
 	return table
 }
 
@@ -91,9 +90,7 @@ func (t *testTable) compact() { must(compactor.New(t.journal, compactor.Policy{}
 func (t *testTable) open() *reader.Table { return must(reader.OpenStore(t.Context(), t.store)) }
 
 func (t *testTable) as(name, cursor string) Table {
-	return Table{name, func(ctx context.Context) (*reader.Snapshot, error) {
-		return t.open().Snapshot(ctx, reader.SnapshotOptions{AsOf: cursor})
-	}}
+	return Table{name, cursor, func() (sink.Store, error) { return t.store, nil }}
 }
 
 // read returns what plain `read` prints.

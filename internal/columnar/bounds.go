@@ -1,0 +1,50 @@
+package columnar
+
+import (
+	"unicode/utf8"
+
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/ingestd/ingestd/internal/avrobin"
+	"github.com/ingestd/ingestd/record"
+)
+
+// Bounded reports whether a footer bounds the values of a type. That of floats leaves out NaN.
+func Bounded(t *record.Type) bool {
+	return t.Kind == record.Int || t.Kind == record.Long || t.Kind == record.Date || t.Kind == record.Timestamp || t.Kind == record.String
+}
+
+// Bounds returns the least and the greatest value of a column in a file of Writer's, or two nulls if the footer does not say.
+func (f *File) Bounds(field record.Field) (least, greatest []byte) {
+	unknown := []byte{avrobin.Null}
+	column := f.file.Root().Column(field.Name)
+	if column == nil || !column.Leaf() || !Bounded(field.Type) {
+		return unknown, unknown
+	}
+	var low, high parquet.Value
+	for _, group := range f.file.RowGroups() {
+		chunk := group.ColumnChunks()[column.Index()].(*parquet.FileColumnChunk)
+		from, to, known := chunk.Bounds()
+		if chunk.NullCount() == chunk.NumValues() {
+			continue
+		} else if !known {
+			return unknown, unknown
+		}
+		if low.IsNull() || column.Type().Compare(from, low) < 0 {
+			low = from
+		}
+		if high.IsNull() || column.Type().Compare(to, high) > 0 {
+			high = to
+		}
+	}
+	switch least, greatest = []byte{avrobin.Present}, []byte{avrobin.Present}; {
+	case low.IsNull():
+	case low.Kind() == parquet.Int32:
+		return avrobin.AppendLong(least, int64(low.Int32())), avrobin.AppendLong(greatest, int64(high.Int32()))
+	case low.Kind() == parquet.Int64:
+		return avrobin.AppendLong(least, low.Int64()), avrobin.AppendLong(greatest, high.Int64())
+	case low.Kind() == parquet.ByteArray && utf8.Valid(low.ByteArray()) && utf8.Valid(high.ByteArray()):
+		return avrobin.AppendBytes(least, low.ByteArray()), avrobin.AppendBytes(greatest, high.ByteArray())
+	}
+	return unknown, unknown
+}

@@ -1,0 +1,130 @@
+//go:build cgo
+
+package query
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ingestd/ingestd/internal/fault"
+	"github.com/ingestd/ingestd/internal/output"
+	"github.com/ingestd/ingestd/internal/suggest"
+	"github.com/ingestd/ingestd/reader"
+	"github.com/ingestd/ingestd/record"
+)
+
+// Run writes the result of one query, as it comes. Of two tables with the same name, the first counts.
+func Run(ctx context.Context, sql string, tables []Table, memory int64, start Output) error {
+	e, err := openEngine(ctx, memory)
+	if err != nil {
+		return err
+	}
+	defer e.close()
+	query := sql[len(explainPrefix.FindString(sql)):]
+	named, err := e.checkQuery(ctx, query, tables)
+	if err != nil {
+		return err
+	}
+	var opened []*snapshot
+	var outlines []outline
+	for _, table := range named {
+		store, err := table.Open()
+		if err != nil {
+			return err
+		}
+		defer store.Close()
+		s, err := openSnapshot(ctx, store, reader.SnapshotOptions{AsOf: table.AsOf})
+		if err != nil {
+			return fmt.Errorf("%s: %w", table.Name, err)
+		}
+		opened, outlines = append(opened, s), append(outlines, outline{table.Name, s.Spec, s.columns()})
+	}
+	conditions, err := e.conditions(ctx, query, outlines)
+	for i := 0; err == nil && i < len(opened); i++ {
+		err = e.show(ctx, named[i].Name, opened[i], conditions[i])
+	}
+	if err == nil {
+		err = e.execute(ctx, "SET lock_configuration = true")
+	}
+	if err != nil {
+		return err
+	}
+	s, schema, err := e.prepareRows(ctx, sql)
+	if err != nil {
+		return explain(err, tables)
+	}
+	defer s.close()
+	return write(schema, start, func(rows output.Rows) error { return s.run(ctx, rows.Write) })
+}
+
+func write(schema *record.Schema, start Output, fill func(output.Rows) error) error {
+	rows, err := start(schema)
+	if err != nil {
+		return err
+	}
+	if err := fill(rows); err != nil {
+		return output.Abandon(rows, err)
+	}
+	return rows.Close()
+}
+
+// explainPrefix comes off before a query is checked, since EXPLAIN ANALYZE runs whatever follows it.
+var explainPrefix = regexp.MustCompile(`(?i)^\s*explain\s+(analy[sz]e\s+)?`)
+
+// tableFunctions are those that a query may call. They read no file, and change nothing.
+var tableFunctions = []string{
+	"generate_series", "json_each", "json_tree", "range", "repeat", "unnest", "duckdb_functions", "duckdb_keywords", "duckdb_settings", "pg_timezone_names",
+}
+
+// checkQuery refuses all but one query that only reads, and returns the tables that it names.
+func (e *engine) checkQuery(ctx context.Context, query string, tables []Table) (named []Table, _ error) {
+	statements, err := e.parse(ctx, query)
+	if err != nil {
+		return nil, err
+	} else if len(statements) != 1 {
+		return nil, fault.Usage("give exactly one query; this has %d", len(statements))
+	}
+	var wanted []string
+	all := false
+	for n := range statements[0].all() {
+		switch kind, function := n.text("type"), n.child("function").text("function_name"); {
+		case strings.HasSuffix(kind, "_QUERY_NODE"): // COPY or DELETE, in a WITH
+			return nil, errNotQuery
+		case kind == "TABLE_FUNCTION" && !slices.Contains(tableFunctions, strings.ToLower(function)):
+			return nil, fault.Usage("%.200s() cannot be used: a query reads only the tables of --table and of the config; "+
+				"`ingestd load` makes a table of a file", function)
+		case kind == "BASE_TABLE":
+			wanted = append(wanted, n.text("table_name"))
+			all = all || strings.EqualFold(n.text("schema_name"), "information_schema")
+		case kind == "SHOW_REF" && n.child("query") == nil: // SHOW TABLES
+			all = true
+		}
+	}
+	for i, table := range tables {
+		same := func(name string) bool { return strings.EqualFold(name, table.Name) }
+		if (all || slices.ContainsFunc(wanted, same)) && slices.IndexFunc(tables, func(t Table) bool { return same(t.Name) }) == i {
+			named = append(named, table)
+		}
+	}
+	return named, nil
+}
+
+var unknownTable = regexp.MustCompile(`Table with name "?(.*?)"? does not exist|Permission Error: Cannot access \w+ "(.*)"`)
+
+// explain says in ingestd's words what DuckDB cannot know.
+func explain(err error, tables []Table) error {
+	match := unknownTable.FindStringSubmatch(err.Error())
+	if match == nil {
+		return err
+	}
+	var known []string
+	for _, table := range tables {
+		known = append(known, table.Name)
+	}
+	name := cmp.Or(match[1], match[2])
+	return fault.Usage("no table is named %.200q; %s", name, suggest.Or(name, known, "give it a name with --table NAME=TABLE, or a config with -c"))
+}
