@@ -38,12 +38,18 @@ type Cleaned struct {
 
 // Clean removes what retention and pins no longer need, packs a busy table's old logs, archives the timeline
 // and trims the journal. If there is nothing to do, it writes nothing. It may run beside a compaction.
-func (c *Compactor) Clean(ctx context.Context) (Cleaned, error) { return c.clean(ctx, false) }
+func (c *Compactor) Clean(ctx context.Context) (Cleaned, error) { return c.clean(ctx, false, "") }
 
 // Sweep is Clean, and also lists every partition for the files of writers that were frozen for too long.
-func (c *Compactor) Sweep(ctx context.Context) (Cleaned, error) { return c.clean(ctx, true) }
+func (c *Compactor) Sweep(ctx context.Context) (Cleaned, error) { return c.clean(ctx, true, "") }
 
-func (c *Compactor) clean(ctx context.Context, sweep bool) (total Cleaned, _ error) {
+// SweepTo is Sweep for an erasure. What the commits up to a cursor superseded leaves the partitions at once,
+// so other engines' queries that began before it may fail.
+func (c *Compactor) SweepTo(ctx context.Context, cursor string) (Cleaned, error) {
+	return c.clean(ctx, true, cursor)
+}
+
+func (c *Compactor) clean(ctx context.Context, sweep bool, hurry string) (total Cleaned, _ error) {
 	c.cleaning.Lock()
 	defer c.cleaning.Unlock()
 	now := c.journal.Now() // one time for all rounds, or those of a busy table would never end
@@ -55,7 +61,8 @@ func (c *Compactor) clean(ctx context.Context, sweep bool) (total Cleaned, _ err
 		if err != nil {
 			return total, err
 		}
-		r := &round{policy: c.policy, journal: c.journal, store: c.journal.Store(), line: line, old: line.State, total: total, sweep: sweep}
+		r := &round{policy: c.policy, journal: c.journal, store: c.journal.Store(), line: line, old: line.State, total: total, hurry: hurry}
+		r.sweep = sweep || line.State.Upkeep.Hurried != ""
 		r.cutoffs = c.policy.cutoffs(line.State, now)
 		if err := r.prepare(ctx); err != nil {
 			if _, err = line.Renewed(ctx, err); err != nil {
@@ -88,6 +95,7 @@ type round struct {
 	line    *timeline.Timeline
 	old     *timeline.State
 	sweep   bool
+	hurry   string // the cursor up to which nothing waits to settle
 	total   Cleaned
 	// more says that another round should follow.
 	more bool
@@ -104,7 +112,8 @@ func (r *round) prepare(ctx context.Context) error {
 }
 
 func (r *round) idle() bool {
-	return reflect.DeepEqual(r.Past, r.old.Past) && len(r.Files)+len(r.Others)+len(r.Instants) == 0
+	lastSweep := r.old.Upkeep.Hurried != "" && r.old.Upkeep.Hurried <= r.Swept
+	return !lastSweep && reflect.DeepEqual(r.Past, r.old.Past) && len(r.Files)+len(r.Others)+len(r.Instants) == 0
 }
 
 // giveUp moves the oldest valid cursor to the last write before the horizon. A consumer that has passed

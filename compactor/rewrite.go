@@ -29,7 +29,7 @@ func (c *Compactor) finish(ctx context.Context, plan *timeline.Compaction, total
 	outputs := make([]timeline.Output, len(plan.Inputs))
 	for i, input := range plan.Inputs {
 		slice := input.Slice
-		if outputs[i], err = job.Group(ctx, slice.Group, job.Files.Merge(ctx, slice.Group, slice.FilesAfter(""))); err != nil {
+		if outputs[i], err = job.Group(ctx, slice.Group, thenCheck(ctx, job, job.Files.Merge(ctx, slice.Group, slice.FilesAfter("")))); err != nil {
 			// Whoever finished it may have cleaned its inputs too.
 			if state, again := c.journal.Refresh(ctx); again != nil || state.Compaction(plan.Instant) == nil {
 				return again
@@ -40,4 +40,18 @@ func (c *Compactor) finish(ctx context.Context, plan *timeline.Compaction, total
 		*total = Result{total.Groups + 1, total.Logs + len(slice.Logs), total.Rows + base.Rows, total.Bytes + base.Size}
 	}
 	return c.journal.Complete(ctx, plan.Instant, outputs)
+}
+
+// thenCheck fails a file at its end if the job is over by then: an erasure or a drop may have removed that name already.
+func thenCheck(ctx context.Context, job rewrite.Job, entries filegroup.Entries) filegroup.Entries {
+	return func(yield func(*filegroup.Entry, error) bool) {
+		for entry, err := range entries {
+			if !yield(entry, err) || err != nil {
+				return
+			}
+		}
+		if err := job.Check(ctx); err != nil {
+			yield(nil, err)
+		}
+	}
 }

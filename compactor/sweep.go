@@ -76,7 +76,7 @@ func (r *round) walk(ctx context.Context, folder string, columns []string, visit
 }
 
 // tidyAttic removes what has expired there, and what cleaners left who lost a race or died. A later round
-// makes packs and versions only from Past.Thinned on, so those are spared.
+// makes packs and versions only from Past.Thinned on, so those are spared, as are those that an erasure is making.
 func (r *round) tidyAttic(ctx context.Context) error {
 	needed := map[string]bool{}
 	for _, pack := range r.Past.Packs {
@@ -93,7 +93,10 @@ func (r *round) tidyAttic(ctx context.Context) error {
 			return err
 		}
 		for _, name := range names {
-			if cursor := attic.CursorOf(name); cursor != "" && cursor < r.Past.Thinned && !needed[folder+"/"+name] {
+			edition, original := attic.EditionOf(name)
+			cursor := attic.CursorOf(original)
+			upcoming := edition.Follows(r.Past.Edition) && cursor >= r.Past.Floor()
+			if cursor != "" && cursor < r.Past.Thinned && !needed[folder+"/"+name] && !upcoming {
 				r.Others, r.total.Released = append(r.Others, folder+"/"+name), r.total.Released+1
 			}
 		}
@@ -117,7 +120,11 @@ func (r *round) tidyKept(ctx context.Context) error {
 		}
 		later = min(later, instant.Time)
 	}
-	needless := setOf(slices.DeleteFunc(names, func(name string) bool { return filegroup.InstantOf(name) == "" || filegroup.InstantOf(name) >= later }))
+	needless := map[string]bool{}
+	for _, name := range names {
+		_, original := attic.EditionOf(name)
+		needless[original] = filegroup.InstantOf(original) != "" && filegroup.InstantOf(original) < later
+	}
 	cursors := []string{r.Past.Floor()}
 	for _, savepoint := range r.old.Savepoints {
 		cursors = append(cursors, savepoint.Cursor)
@@ -137,8 +144,19 @@ func (r *round) tidyKept(ctx context.Context) error {
 			}
 		}
 	}
-	for name := range needless {
-		r.Others, r.total.Released = append(r.Others, attic.KeptFolder+"/"+name), r.total.Released+1
+	return r.release(ctx, names, needless)
+}
+
+// release removes the kept files whose originals are needless, and those that an erasure has put another in place of.
+func (r *round) release(ctx context.Context, names []string, needless map[string]bool) error {
+	current := r.Past.Edition
+	substitutes, err := current.Substitutes(ctx, r.store)
+	for _, name := range names {
+		edition, original := attic.EditionOf(name)
+		outdated := edition != substitutes[original].Edition && !edition.Follows(current) && attic.KeptPath(name) != current.ListPath()
+		if needless[original] || outdated {
+			r.Others, r.total.Released = append(r.Others, attic.KeptPath(name)), r.total.Released+1
+		}
 	}
-	return nil
+	return err
 }

@@ -23,17 +23,20 @@ type window struct {
 
 // thin removes the files that the commits after Past.Thinned superseded: up to the horizon for good, or in
 // a busy table up to what has settled, once the attic has what is still needed. Never sooner, or a second
-// compactor that is slow could store a file again after it has been removed.
+// compactor that is slow could store a file again after it has been removed. An erasure cannot wait,
+// so the cleanings that follow it sweep.
 func (r *round) thin(ctx context.Context) error {
 	w := &window{pack: timeline.Pack{After: r.Past.Thinned}, emptied: map[string]bool{}}
-	if err := r.survey(ctx, w, min(r.horizon, r.settled)); err != nil {
+	until := max(r.settled, r.hurry)
+	r.Early = r.Past.Thinned < r.hurry
+	if err := r.survey(ctx, w, min(r.horizon, until)); err != nil {
 		return err
 	}
-	if pack := r.settled > r.horizon && r.policy.mustPack(r.old, r.settled); w.pack.Until != "" {
+	if pack := until > r.horizon && (r.Early || r.policy.mustPack(r.old, r.settled)); w.pack.Until != "" {
 		r.more = r.more || pack
 	} else if w.packing = pack; pack {
 		w.pack.Anchor = r.policy.anchorDue(r.old, r.Past.Packs)
-		if err := r.survey(ctx, w, r.settled); err != nil {
+		if err := r.survey(ctx, w, until); err != nil {
 			return err
 		}
 	}

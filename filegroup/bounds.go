@@ -13,6 +13,9 @@ func (f *Files) Bounds(ctx context.Context, group Group, file File) (least, grea
 		return nil, nil, err
 	}
 	defer c.close()
+	if c.file.Guide == "" { // a substitute
+		return nil, nil, nil
+	}
 	parsed, _, err := openBase(c.object, file, smallBytes, 0)
 	if err != nil {
 		return nil, nil, c.explain(err)

@@ -14,7 +14,7 @@ func (f *Files) CopyBase(ctx context.Context, group Group, file File, to columna
 		return 0, err
 	}
 	defer c.close()
-	parsed, _, err := openBase(c.object, file, f.wholeBytesMax(), len(f.schema.Fields))
+	parsed, _, err := openBase(c.object, c.file, f.wholeBytesMax(), len(f.schema.Fields))
 	if err != nil {
 		return 0, c.explain(err)
 	}

@@ -28,6 +28,7 @@ type decoder interface {
 type cursor struct {
 	entry   Entry
 	path    string
+	file    File // as its commit has it, unless the store gave a substitute
 	object  *watchedObject
 	decoder decoder
 }
@@ -38,6 +39,9 @@ type object interface {
 	io.Closer
 	Size() int64
 }
+
+// A substitute is an object that an erasure has put in the place of a file of the past.
+type substitute interface{ SubstituteChecksum() uint32 }
 
 type inMemory struct{ *bytes.Reader }
 
@@ -82,11 +86,14 @@ func newCursor(path string, file File, opened object, err error) (*cursor, error
 	} else if err != nil {
 		return nil, err
 	}
+	if s, ok := opened.(substitute); ok {
+		file = File{Name: file.Name, Size: opened.Size(), Checksum: s.SubstituteChecksum()}
+	}
 	if opened.Size() != file.Size {
 		_ = opened.Close()
 		return nil, Damaged(path, fmt.Errorf("it has %d bytes, and %d were committed", opened.Size(), file.Size))
 	}
-	return &cursor{path: path, object: &watchedObject{object: opened}}, nil
+	return &cursor{path: path, file: file, object: &watchedObject{object: opened}}, nil
 }
 
 func (f *Files) open(ctx context.Context, group Group, file File, shared *logContext) (*cursor, error) {
@@ -94,7 +101,7 @@ func (f *Files) open(ctx context.Context, group Group, file File, shared *logCon
 	if err != nil {
 		return nil, err
 	}
-	if file.IsLog() {
+	if file = c.file; file.IsLog() {
 		end := new(file.end())
 		if file.Foreign {
 			end = nil
@@ -178,7 +185,7 @@ func (f *Files) Check(ctx context.Context, group Group, file File) error {
 		return err
 	}
 	defer c.close()
-	if _, err := checked(c.object, file); err != nil {
+	if _, err := checked(c.object, c.file); err != nil {
 		return c.explain(err)
 	}
 	return nil

@@ -60,6 +60,10 @@ func (f *Files) openNear(ctx context.Context, group Group, file File, from, to [
 	if err != nil {
 		return nil, err
 	}
+	if c.file != file { // a substitute has no guide
+		c.close()
+		return f.open(ctx, group, file, newLogContext(1))
+	}
 	if file.IsLog() {
 		c.decoder = &blocksDecoder{files: f, in: c.object, marks: marks, shared: newLogContext(1)}
 		return c, nil

@@ -159,10 +159,12 @@ func (c *Changes) walk(ctx context.Context, visit func(entry *filegroup.Entry, c
 	}
 }
 
-// progress is so many changes into the commit after a cursor.
+// progress is the last key given of one of the files of the commit after a cursor. An erasure may take rows
+// from a file meanwhile, so a count would not do.
 type progress struct {
-	after   string
-	changes int64
+	after string
+	file  int
+	key   []byte
 }
 
 // Late records were dropped before they were written, so the files of writes hold nothing else but
@@ -177,23 +179,22 @@ func (c *Changes) walkFrom(ctx context.Context, line *timeline.Timeline, at *pro
 		if commit.Foreign {
 			return fault.Halt(fault.ForeignWriter, "ingestd did not write commit %s, so its changes are unknown; read a snapshot instead", commit.Cursor)
 		}
-		var passed int64
-		for _, written := range commit.Changes() {
+		for _, written := range commit.Changes()[at.file:] {
+			resumed := len(at.key) > 0
 			for entry, err := range files.Of(commit).Merge(ctx, written.Group, []filegroup.File{written.File}) {
 				if err != nil {
 					return err
 				}
-				if entry.Cause() != filegroup.Changed {
+				if resumed = resumed && bytes.Compare(entry.Key, at.key) <= 0; resumed || entry.Cause() != filegroup.Changed {
 					continue
 				}
-				if passed++; passed > at.changes {
-					if at.changes = passed; !visit(entry, commit.Cursor) {
-						return nil
-					}
+				if at.key = append(at.key[:0], entry.Key...); !visit(entry, commit.Cursor) {
+					return nil
 				}
 			}
+			at.file, at.key = at.file+1, at.key[:0]
 		}
-		*at = progress{after: commit.Cursor}
+		at.after, at.file = commit.Cursor, 0
 	}
 	return nil
 }

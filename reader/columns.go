@@ -2,6 +2,7 @@ package reader
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"slices"
 
@@ -31,11 +32,28 @@ func (s *Snapshot) CopyThenRows(ctx context.Context, to columnar.Target) iter.Se
 			break // Rows finds where the cleaner has put it
 		}
 		for row, err := range rest.Rows(ctx) {
-			if copied--; (err != nil || copied < 0) && !yield(row, err) {
+			if copied--; err == nil && copied == 0 {
+				err = s.checkUnerased(ctx)
+			}
+			if ((err != nil || copied < 0) && !yield(row, err)) || err != nil {
 				return
 			}
 		}
+		if copied > 0 {
+			yield(Row{}, errErasedMeanwhile)
+		}
 	}
+}
+
+var errErasedMeanwhile = errors.New("rows were erased from the table while this was reading them; run it again")
+
+// checkUnerased makes sure that rows which were passed over by their count are those that had been copied.
+func (s *Snapshot) checkUnerased(ctx context.Context) error {
+	line, err := s.line.Renewed(ctx, errErasedMeanwhile)
+	if err == nil && line.State.Past.Edition != s.line.State.Past.Edition {
+		return errErasedMeanwhile
+	}
+	return err
 }
 
 func (s *Snapshot) flat() bool {

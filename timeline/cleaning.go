@@ -29,6 +29,8 @@ type Cleaning struct {
 	Lapsed string `json:"lapsed"`
 	// Swept is the time up to which the files of aborted writes are among Others.
 	Swept string `json:"swept"`
+	// Early says that it removes files which a slow compactor or cleaner may yet store again, as an erasure must.
+	Early bool `json:"early,omitempty"`
 	// Files are the superseded data files. Other engines' time travel then ends at the instant Earliest.
 	Files    []string `json:"files,omitempty"`
 	Earliest string   `json:"earliest,omitempty"`

@@ -75,6 +75,8 @@ type Past struct {
 	// Rejects and Deletes are the writes up to which those files have left RejectsFolder.
 	Rejects string `json:"rejects,omitempty"`
 	Deletes string `json:"deletes,omitempty"`
+	// Edition lists the substitutes for kept files that erasures have taken rows from.
+	Edition attic.Edition `json:"edition,omitempty"`
 }
 
 // Tally counts files.
@@ -98,10 +100,12 @@ type Pack struct {
 	Bytes int64 `json:"bytes"`
 	// Anchor says that the version at After is kept whole. The first pack has one.
 	Anchor bool `json:"anchor,omitempty"`
+	// Edition is that of the last erasure which took rows from it.
+	Edition attic.Edition `json:"edition,omitempty"`
 }
 
 // Path returns where the pack is.
-func (p Pack) Path() string { return attic.PackPath(p.After, p.Until) }
+func (p Pack) Path() string { return p.Edition.Path(attic.PackPath(p.After, p.Until)) }
 
 // Floor returns the oldest version that can be put together. No write lies between Oldest and it.
 func (p *Past) Floor() string {
@@ -151,6 +155,8 @@ type Upkeep struct {
 	Aborted []AbortedWrite `json:"aborted,omitempty"`
 	// Unpinned says that a savepoint has been removed since the last Cleaning.
 	Unpinned bool `json:"unpinned,omitempty"`
+	// Hurried is the time of the last Cleaning that was Early, until one has been Swept past it.
+	Hurried string `json:"hurried,omitempty"`
 }
 
 // Clean is a clean instant. It is not among the commits, and only the newest is kept.
@@ -199,6 +205,11 @@ func (s *State) clean(c *Cleaning, actor Actor) error {
 	upkeep.Replacements = slices.DeleteFunc(slices.Clone(upkeep.Replacements), func(cursor string) bool { return cursor <= s.Past.Thinned })
 	upkeep.Aborted = slices.DeleteFunc(slices.Clone(upkeep.Aborted), func(a AbortedWrite) bool { return a.Time <= c.Swept })
 	s.Resets = slices.DeleteFunc(slices.Clone(s.Resets), func(cursor string) bool { return cursor <= s.Past.Oldest })
+	if c.Early {
+		upkeep.Hurried = s.Mark.Time
+	} else if upkeep.Hurried <= c.Swept {
+		upkeep.Hurried = ""
+	}
 	if len(c.Files) > 0 {
 		actor.Owner = ""
 		upkeep.Clean = Clean{s.Mark.Time, actor}

@@ -13,7 +13,11 @@ import (
 
 // Files returns the table's data files as rows of a schema, with those that an anchor or a savepoint holds.
 func (t *Timeline) Files(schema *record.Schema) *filegroup.Files {
-	return filegroup.New(attic.WithKept(t.store), t.Spec, schema)
+	var edition attic.Edition
+	if t.State != nil {
+		edition = t.State.Past.Edition
+	}
+	return filegroup.New(attic.WithKept(t.store, edition), t.Spec, schema)
 }
 
 // WrittenFiles reads the files of writes, in the order in which Commits gives them, wherever the cleaner has
@@ -26,7 +30,7 @@ type WrittenFiles struct {
 
 // WrittenFiles returns files that give rows of a schema. The caller must close them.
 func (t *Timeline) WrittenFiles(schema *record.Schema) *WrittenFiles {
-	unpacker := attic.NewUnpacker(t.store)
+	unpacker := attic.NewUnpacker(t.store, t.State.Past.Edition)
 	return &WrittenFiles{&t.State.Past, unpacker, filegroup.New(unpacker, t.Spec, schema)}
 }
 

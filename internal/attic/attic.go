@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"path"
 	"regexp"
+	"sync/atomic"
 
 	"github.com/ingestd/ingestd/sink"
 )
@@ -37,7 +38,8 @@ func CursorOf(name string) string {
 	return ""
 }
 
-func keptPath(dataPath string) string { return KeptFolder + "/" + path.Base(dataPath) }
+// KeptPath returns where the attic keeps a data file.
+func KeptPath(dataPath string) string { return KeptFolder + "/" + path.Base(dataPath) }
 
 // Keep copies a data file into the attic. One that is missing is passed over: either another cleaner has
 // moved it, or it is damage, which its readers report.
@@ -49,7 +51,7 @@ func Keep(ctx context.Context, store sink.Store, dataPath string) error {
 		return err
 	}
 	defer object.Close()
-	err = store.Create(ctx, keptPath(dataPath), func(out io.Writer) error { return copyObject(out, object, nil) })
+	err = store.Create(ctx, KeptPath(dataPath), func(out io.Writer) error { return copyObject(out, object, nil) })
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("keeping %s: %w", dataPath, err)
 	}
@@ -65,15 +67,32 @@ func copyObject(out io.Writer, object sink.Object, buffer []byte) error {
 	return err
 }
 
-// WithKept returns a store in which a data file is found even after it has moved to the attic.
-func WithKept(store sink.Store) sink.Store { return withKept{store} }
+// WithKept returns a store in which a data file is found even after it has moved to the attic, as an edition has it.
+func WithKept(store sink.Store, edition Edition) sink.Store {
+	return &withKept{Store: store, edition: edition}
+}
 
-type withKept struct{ sink.Store }
+type withKept struct {
+	sink.Store
+	edition     Edition
+	substitutes atomic.Pointer[Substitutes] // once they are needed
+}
 
-func (s withKept) Open(ctx context.Context, name string) (sink.Object, error) {
+func (s *withKept) Open(ctx context.Context, name string) (sink.Object, error) {
 	object, err := s.Store.Open(ctx, name)
-	if errors.Is(err, fs.ErrNotExist) {
-		return s.Store.Open(ctx, keptPath(name))
+	if !errors.Is(err, fs.ErrNotExist) {
+		return object, err
+	}
+	if s.substitutes.Load() == nil {
+		substitutes, err := s.edition.Substitutes(ctx, s.Store)
+		if err != nil {
+			return nil, err
+		}
+		s.substitutes.Store(&substitutes)
+	}
+	substitute, found := (*s.substitutes.Load())[path.Base(name)]
+	if object, err = s.Store.Open(ctx, substitute.Edition.Path(KeptPath(name))); err == nil && found {
+		object = substituted{object, substitute.Checksum}
 	}
 	return object, err
 }

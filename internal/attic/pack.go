@@ -33,16 +33,25 @@ func PackPath(after, until string) string { return PackFolder + "/" + after + "_
 // missing is passed over.
 func WritePack(ctx context.Context, store sink.Store, name string, logs []string) error {
 	buffer := make([]byte, copyBytes)
+	return createPack(ctx, store, name, func(members *tar.Writer) error {
+		for _, log := range logs {
+			if err := addMember(ctx, store, members, log, buffer); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func createPack(ctx context.Context, store sink.Store, name string, fill func(*tar.Writer) error) error {
 	err := store.Create(ctx, name, func(out io.Writer) error {
 		compressed, err := zstd.NewWriter(out, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(packWindowBytes))
 		if err != nil {
 			return err
 		}
 		members := tar.NewWriter(compressed)
-		for _, log := range logs {
-			if err := addMember(ctx, store, members, log, buffer); err != nil {
-				return err
-			}
+		if err := fill(members); err != nil {
+			return err
 		}
 		return errors.Join(members.Close(), compressed.Close())
 	})
@@ -77,7 +86,9 @@ type Unpacker struct {
 }
 
 // NewUnpacker returns an Unpacker with no pack yet. The caller must close it, which leaves store open.
-func NewUnpacker(store sink.Store) *Unpacker { return &Unpacker{Store: WithKept(store)} }
+func NewUnpacker(store sink.Store, edition Edition) *Unpacker {
+	return &Unpacker{Store: WithKept(store, edition)}
+}
 
 // Use says which pack holds the logs that are opened next, or with "" that they are still in place.
 func (u *Unpacker) Use(pack string) {
@@ -127,7 +138,11 @@ func (u *Unpacker) Open(ctx context.Context, name string) (sink.Object, error) {
 			return nil, u.explain(fmt.Errorf("looking for %s: %w", name, err))
 		}
 		if header.Name == name {
-			return u.extract(header.Size)
+			log, err := u.extract(header.Size)
+			if err != nil {
+				return nil, err
+			}
+			return described(header, log), nil
 		}
 	}
 }

@@ -43,7 +43,7 @@ func (e *engine) narrow(ctx context.Context, c *condition, all []*timeline.Slice
 	if store == nil || !slices.ContainsFunc(c.bounded.Fields, func(field record.Field) bool { return !c.partitions(field) }) {
 		return kept, ctx.Err()
 	}
-	files := filegroup.New(attic.WithKept(store), c.spec, c.bounded)
+	files := filegroup.New(attic.WithKept(store, ""), c.spec, c.bounded) // an erasure's substitutes have no bounds
 	var fetches errgroup.Group
 	fetches.SetLimit(footersMax)
 	for i, slice := range kept {
