@@ -26,6 +26,8 @@ func apply(old *State, e *entry) (*State, error) {
 	switch {
 	case e.Previous != old.Mark.Token || e.Time <= old.Mark.Time:
 		return nil, errors.New("it does not follow the entry before it")
+	case old.Dropped:
+		return nil, ErrDropping
 	case old.Spec != nil && e.Create != nil:
 		return nil, errExists
 	case old.Spec == nil && e.Create == nil:
@@ -63,6 +65,8 @@ func apply(old *State, e *entry) (*State, error) {
 		err = s.clean(e.Clean, e.Actor)
 	case e.Cleaned != nil:
 		err = s.cleaned(*e.Cleaned)
+	case e.Drop:
+		s.Dropped, err = true, nil
 	}
 	if err != nil {
 		return nil, err

@@ -57,7 +57,9 @@ func (j *Journal) catchUp(ctx context.Context) error {
 			return err
 		}
 		if held {
-			if j.moveTo(reached); damage == nil {
+			if j.moveTo(reached); reached.state.Dropped {
+				return dropping(j.store)
+			} else if damage == nil {
 				j.synced, j.confirmed = asked, time.Now()
 			}
 			return damage
@@ -100,8 +102,8 @@ func (j *Journal) reload(ctx context.Context) error {
 		return err
 	}
 	if old := j.state; state.Mark.Number <= old.Mark.Number || (old.ID != "" && old.ID != state.ID) {
-		return fault.Halt(fault.Damaged, "%w: %s is gone or has changed; if the table was removed or replaced while ingestd ran, "+
-			"restart ingestd, and otherwise restore that file from a backup", filegroup.ErrDamaged, entryName(old.Mark.Number))
+		return j.unlessDropping(ctx, fault.Halt(fault.Damaged, "%w: %s is gone or has changed; if the table was dropped, removed or replaced while "+
+			"ingestd ran, restart ingestd, and otherwise restore that file from a backup", filegroup.ErrDamaged, entryName(old.Mark.Number)))
 	}
 	j.moveTo(startAt(state))
 	return nil

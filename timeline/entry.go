@@ -33,6 +33,7 @@ type entry struct {
 	Retention *Retention       `json:"retention,omitempty"`
 	Clean     *Cleaning        `json:"clean,omitempty"`
 	Cleaned   *uint64          `json:"cleaned,omitempty"` // the number of that entry
+	Drop      bool             `json:"drop,omitempty"`
 }
 
 // Actor says who made an entry.

@@ -67,7 +67,7 @@ func (j *Journal) poll(ctx context.Context) (*State, time.Duration, error) {
 // glance is catchUp in one request while nothing happens. It is slow to notice that the journal has been trimmed past it.
 func (j *Journal) glance(ctx context.Context) error {
 	if time.Since(j.confirmed) < glancesFor {
-		if e, err := j.read(ctx, j.state.Mark.Number+1); e == nil {
+		if e, err := j.read(ctx, j.state.Mark.Number+1); e == nil && !j.state.Dropped {
 			return err
 		}
 	}

@@ -57,11 +57,16 @@ func Open(ctx context.Context, store sink.Store, options Options) (*Journal, err
 		j.now = time.Now
 	}
 	state, err := readCheckpoint(ctx, store)
+	if fault.Reason(err) == fault.Damaged {
+		err = j.unlessDropping(ctx, err)
+	}
 	if err != nil {
 		return nil, err
 	}
 	j.moveTo(startAt(state))
-	_, err = j.Refresh(ctx)
+	if state, err = j.Refresh(ctx); err == nil && state.Spec == nil {
+		err = j.unlessDropping(ctx, nil)
+	}
 	return j, err
 }
 

@@ -110,7 +110,7 @@ func (j *Journal) publishPlan(ctx context.Context, c *Compaction) error {
 
 var hudiOperations = map[Operation]string{
 	Regroup: hudi.Cluster, Expire: hudi.DeletePartition, Restore: hudi.OverwriteTable, Overwrite: hudi.OverwriteTable,
-	AddColumn: hudi.AlterSchema, DropColumn: hudi.AlterSchema,
+	AddColumn: hudi.AlterSchema, DropColumn: hudi.AlterSchema, Erase: hudi.Delete,
 }
 
 func (j *Journal) publishCommit(ctx context.Context, e *entry, state *State) error {

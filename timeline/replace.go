@@ -22,6 +22,8 @@ const (
 	Restore Operation = "restore"
 	// Overwrite replaces all groups of a shard by the rows of a load. The schema grows as in any write.
 	Overwrite Operation = "overwrite"
+	// Erase replaces the groups that have rows which are to leave the table's past too.
+	Erase Operation = "erase"
 	// AddColumn and DropColumn give the table the schema of State.Altered.
 	AddColumn  Operation = "add-column"
 	DropColumn Operation = "drop-column"

@@ -53,6 +53,8 @@ type State struct {
 	Retention Retention   `json:"retention,omitzero"`
 	Past      Past        `json:"past,omitzero"`
 	Upkeep    Upkeep      `json:"upkeep,omitzero"`
+	// Dropped says that no entry may follow.
+	Dropped bool `json:"dropped,omitempty"`
 }
 
 // Shard is the unit of work: it has its own Kafka partitions, file groups, index and turn.

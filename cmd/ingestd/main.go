@@ -88,7 +88,7 @@ New here? Try: ingestd demo`,
 	}
 	root.PersistentFlags().StringP("config", "c", "", "config `FILE` (default $INGESTD_CONFIG)")
 	root.PersistentFlags().StringArrayP("set", "X", nil, overrideHelp)
-	root.AddCommand(newDemo(), newRun(), newCheck(), newLoad(), newRead(), newGet(), newPull(), newCompact(), newClean(), newSavepoint(), newRestore(), newAlter(),
+	root.AddCommand(newDemo(), newRun(), newCheck(), newLoad(), newRead(), newGet(), newPull(), newCompact(), newClean(), newSavepoint(), newRestore(), newAlter(), newDrop(),
 		newDescribe(), newHistory(), newConsumers(), newRejects(), newOffsets(), newVerify(), newVersion())
 	root.AddCommand(newSQL(), newUpdate(), newDelete())
 	return root

@@ -33,6 +33,7 @@ type runner struct {
 	prepared, finished chan struct{}
 
 	store      *pulsingStore
+	tableID    string // of the table that prepare found or made
 	indexes    map[int]*sharedIndex // by shard
 	partitions []record.TopicPartition
 	shards     map[int]*running
@@ -71,7 +72,7 @@ func (r *runner) prepare(ctx context.Context) (err error) {
 		state, err = r.create(ctx, journal)
 	}
 	if err == nil {
-		err = r.feed.check(state)
+		r.tableID, err = state.ID, r.feed.check(state)
 	}
 	if err != nil || !state.Unstarted {
 		return err

@@ -55,7 +55,9 @@ func (s *session) run(ctx, revoked context.Context) (err error) {
 		return err
 	}
 	if state.Spec == nil {
-		return fault.Halt(fault.Damaged, "the table at %s is gone; restart ingestd to make it again", s.store.Location())
+		return fault.Halt(fault.Damaged, "the table at %s has been dropped or removed; restart ingestd to make it again", s.store.Location())
+	} else if state.ID != s.tableID {
+		return fault.Halt(fault.Damaged, "the table at %s has been dropped, and another made there; restart ingestd to write to that one", s.store.Location())
 	}
 	if err := errors.Join(table.Agree(state.Spec, s.settings.Spec()), s.journal.Guard(ctx)); err != nil {
 		return err

@@ -26,6 +26,7 @@ const (
 	// AlterSchema is for a rewrite that changes the schema: Spark takes none from a Compact or a Cluster.
 	AlterSchema     = "ALTER_SCHEMA"
 	Cluster         = "CLUSTER"
+	Delete          = "DELETE"
 	DeletePartition = "DELETE_PARTITION"
 	OverwriteTable  = "INSERT_OVERWRITE_TABLE"
 )

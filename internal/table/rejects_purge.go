@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/ingestd/ingestd/internal/rejectfile"
+	"github.com/ingestd/ingestd/record"
 	"github.com/ingestd/ingestd/timeline"
 	"github.com/ingestd/ingestd/writer"
 )
@@ -25,10 +26,16 @@ type Unwanted struct {
 	Before string
 	// OnlyDamaged spares every reject that can be read.
 	OnlyDamaged bool
+
+	// picked, if set, takes the place of both.
+	picked func(record.Arrival) bool
 }
 
 // has takes what the queue yields: a reject, or a damaged file.
 func (u Unwanted) has(waiting *rejectfile.Waiting, damage error) bool {
+	if u.picked != nil {
+		return damage == nil && u.picked(waiting.Arrival)
+	}
 	return waiting.Place.Instant != "" && waiting.Arrival.Commit < u.Before && (damage != nil || !u.OnlyDamaged)
 }
 
@@ -62,6 +69,9 @@ func (r Rejects) Purge(ctx context.Context, unwanted Unwanted) (total Purged, _ 
 		preview, err := r.PreviewPurge(ctx, unwanted)
 		if total.Kept = preview.Kept; err != nil {
 			return err
+		}
+		if front := state.RejectsFront(); unwanted.picked != nil && front.Taken > 0 {
+			preview.last = max(preview.last, front.Instant) // that file still holds those which were retired from it
 		}
 		var taken Purged
 		visit := func(waiting *rejectfile.Waiting, err error) (full bool, _ error) {

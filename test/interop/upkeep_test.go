@@ -113,6 +113,14 @@ func restored(b *table) {
 		b.T.Fatal("the replacecommit is still active, or the partition that it emptied is still there")
 	}
 	b.stage("archived", 3).readOptimized()
+
+	// The group in the south is left with only tombstones, and a keeps its row but loses its past.
+	b.Run("delete", b.location, "--erase", "--where", "site <> 'north'", "--yes")
+	b.sent = b.count("upserts", "deletes", "late", "rejected")
+	b.stage("erased", 1).readOptimized().metaColumns()
+	b.write(put("b", "south", 4), put("c", "south", 2))
+	b.clean("archived", "timeline")
+	b.stage("written after the erasure", 2)
 }
 
 func expired(b *table) {

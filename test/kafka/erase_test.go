@@ -1,0 +1,51 @@
+package kafka
+
+import (
+	"fmt"
+	"os"
+	"testing"
+
+	"github.com/ingestd/ingestd/test/internal/harness"
+)
+
+func TestEraseAndDropBesideADaemonAndItsChain(t *testing.T) {
+	s := onFake(t)
+	b := s.table("bronze", 1, "order_by: v", "retention: {timeline: 400ms}")
+	silver := s.tableOf("silver", "", "from_table: bronze")
+	s.Send(b.topic, 0, `{"id":1,"v":2,"email":"ada@example.org"}`, `{"id":2,"v":1}`, `{"id":1,"email":"ada@example.org"}`, `not JSON`)
+	daemon := s.start()
+	b.reaches(4)
+	s.Run("savepoint", "create", "bronze", "before")
+
+	erase := []string{"delete", "bronze", "--erase", "--where", "email = 'ada@example.org'"}
+	fails(t, s.Try(erase...), 2, "Erase 1 current row, the past rows of 1 key and 1 reject for good?", "nothing was changed")
+	erasing, sent := s.Start(append(erase, "--yes")...), 4
+	harness.Eventually(t, "the erasure has ended", func() bool {
+		s.Send(b.topic, 0, fmt.Sprintf(`{"id":2,"v":%d}`, sent))
+		sent++
+		return erasing.Exited()
+	})
+	erased := erasing.Wait()
+	mentions(t, erased.Stdout, `"keys":1,"deleted":1,"spared":0,"rejects":1,"rejects_left":1}`)
+	mentions(t, erased.Stderr, "and keep all others: before", "Kafka", "bucket versions", "rejects purge", "the rows' id, v,", "state folder")
+	s.Send(b.topic, 0, `{"id":1,"v":1,"email":"ada@example.org"}`, `{"id":3,"v":1}`)
+	b.reaches(int64(sent) + 2)
+	equal(t, "the rows", b.column("read"), []int{2, 3})
+	equal(t, "the savepoint's rows", b.column("read", "--as-of", "before"), []int{2})
+	harness.Eventually(t, "the chain has the delete", func() bool { return fmt.Sprint(silver.column("read")) == "[2 3]" })
+	s.Run("verify", "bronze")
+	omits(t, daemon.log(), "halted")
+
+	fails(t, s.Try("drop", "bronze"), 2, "Remove the table at "+b.path(), "nothing was changed")
+	s.Run("drop", "bronze", "--yes")
+	s.Send(b.topic, 0, `{"id":4,"v":1}`)
+	daemon.says("halted", "table=bronze", "has been dropped")
+	s.Run("load", b.path(), s.Write("rows.jsonl", `{"id":9,"v":1}`), "--key", "id", "--order-by", "v")
+	daemon.says("halted", "table=bronze", "and another made there")
+	daemon.stop()
+	equal(t, "the new table's rows", b.column("read"), []int{9})
+	s.Run("drop", "bronze", "--yes")
+	if left, err := os.ReadDir(b.path()); err != nil || len(left) > 0 {
+		t.Errorf("the drop left %v: %v", left, err)
+	}
+}
