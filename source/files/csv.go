@@ -13,7 +13,11 @@ import (
 
 func (s *splitter) openCSV(f *file, text io.Reader) (format.File, error) {
 	options := csv.Options(s.Decoding.Input.CSV)
+	target := csv.Target{Note: s.noteOn(f)}
 	if f.format == "tsv" {
+		target.Delimiter = '\t'
+	}
+	if s.Format == "tsv" {
 		options.Delimiter = cmp.Or(options.Delimiter, '\t')
 	}
 	schema, err := s.schemaSoFar()
@@ -27,7 +31,26 @@ func (s *splitter) openCSV(f *file, text io.Reader) (format.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return csv.OpenFile(text, options, csv.Target{Fields: expectedFields(s.spec, decoder.Schema(), s.Decoding.Columns), Note: s.noteOn(f)})
+	if target.Fields = expectedFields(s.spec, decoder.Schema(), config.Columns); len(f.folders) == 0 && config.Unwrap == nil && config.Explode == nil {
+		needKey(target.Fields, s.spec, config.Columns)
+	}
+	return csv.OpenFile(text, options, target)
+}
+
+// needKey marks the parts of the key that nothing but a cell can give.
+func needKey(fields []csv.Field, spec *record.Spec, columns []decode.Column) {
+	for _, key := range spec.Key {
+		madeOtherwise := slices.ContainsFunc(columns, func(c decode.Column) bool {
+			return c.Name.Column() == key.Column() && (c.From != nil || c.Expr != "" || c.Default != nil)
+		})
+		if at := indexOfColumn(fields, key.Column()); at >= 0 && len(key) == 1 && !madeOtherwise {
+			fields[at].Needed = true
+		}
+	}
+}
+
+func indexOfColumn(fields []csv.Field, column string) int {
+	return slices.IndexFunc(fields, func(f csv.Field) bool { return f.Column == column || record.Path{f.Name}.Column() == column })
 }
 
 // expectedFields lists the cells that the settings and the table ask for, and the types that they are read as.
@@ -74,9 +97,9 @@ func expectedFields(spec *record.Spec, schema *record.Schema, columns []decode.C
 		named = append(named, c.Name)
 	}
 	for _, path := range named {
-		if len(path) == 1 {
-			expect(csv.Field{Name: path[0], Bound: path[0] != path.Column()})
+		if len(path) == 1 && indexOfColumn(fields, path.Column()) < 0 {
+			fields = append(fields, csv.Field{Name: path[0], Column: path.Column(), Bound: path[0] != path.Column()})
 		}
 	}
-	return fields
+	return slices.DeleteFunc(fields, func(f csv.Field) bool { return spec.Auto && f.Name == record.AutoKey })
 }

@@ -57,6 +57,17 @@ func TestCSVSplitOverFiles(t *testing.T) {
 	fails(t, read(byID, Options{}, "1.csv", "4.csv"), "4.csv line 3", `"heavy"`, "--column kg=string")
 }
 
+func TestCSVNamesAndDelimiters(t *testing.T) {
+	inFolder(t, "commas.tsv", "id,v\n1,a\n2,b\n", "one.tsv", "id\na,b\nc,d\n", "other.csv", "no,v\n1,a\n", "id=7/v.csv", "v\na\n",
+		"warm.csv", "id,温度A\n1,20\n", "wet.csv", "id,湿度A\n2,60\n", "long.csv", "id\n"+strings.Repeat(strings.Repeat("é", 100)+"\n", 6000)+"\xe9")
+	equal(t, "commas", read(byID, Options{}, "commas.tsv"), twoRows)
+	equal(t, "one column", read(byID, Options{}, "one.tsv"), `{"id":"a,b"} {"id":"c,d"}`)
+	fails(t, read(byID, Options{}, "other.csv"), `other.csv: every row needs "id", and the header has only "no,v"`)
+	equal(t, "a key from a folder", read(byID, Options{}, "id=7").keys, "[7]")
+	equal(t, "names that lose their letters", len(read(byID, Options{}, "warm.csv", "wet.csv").schema.Fields), "3")
+	fails(t, read(byID, Options{}, "long.csv"), "long.csv line 6002", "not UTF-8")
+}
+
 func TestCSVCellsGoByTheirColumnsSettings(t *testing.T) {
 	declared := func(kind record.Kind) *record.Type { return &record.Type{Kind: kind, Declared: true} }
 	paris := time.FixedZone("", 3600)

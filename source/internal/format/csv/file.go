@@ -14,6 +14,8 @@ import (
 // A Target is what a file is read for. The zero value is a new table with nothing declared.
 type Target struct {
 	Fields []Field
+	// Delimiter is the one that the file's name tells, if any. It gives way to one that plainly fits better.
+	Delimiter byte
 	// Note, if set, is told of lines that are left out, and of readings that the user should know of.
 	Note func(string)
 }
@@ -24,6 +26,8 @@ type Field struct {
 	Name, Column string
 	// Bound says that the decoder takes only Name, and not any that gives the same column.
 	Bound bool
+	// Needed says that no row can do without it.
+	Needed bool
 	// Type may be nil. Formatted says that the decoder reads the cell's text by a format.
 	Type      *record.Type
 	Formatted bool
@@ -52,7 +56,9 @@ func OpenFile(text io.Reader, options Options, target Target) (format.File, erro
 	f := &file{Options: options, target: target, window: window{cutter{line: 1}, text}, ending: io.EOF}
 	f.target.Fields = slices.Clone(target.Fields)
 	for _, name := range options.Known {
-		f.target.Fields = append(f.target.Fields, Field{Name: name})
+		if !slices.ContainsFunc(f.target.Fields, func(field Field) bool { return columnOf(field.Name) == columnOf(name) }) {
+			f.target.Fields = append(f.target.Fields, Field{Name: name})
+		}
 	}
 	if err := f.slide(); err != nil {
 		return nil, err
@@ -91,18 +97,20 @@ func (f *file) Next() ([]byte, int64, error) {
 	for {
 		end, breaks, closed := f.measure()
 		switch text, line := f.text[f.at:end], f.line; {
+		case len(text) > recordBytesMax && closed:
+			return nil, line, errLong
 		case len(text) > recordBytesMax:
-			return nil, line, errLong(line, closed)
+			return nil, line, errLongQuote
 		case f.rest != nil && end+footerBytes > len(f.text):
 			if err := f.slide(); err != nil {
-				return nil, line, err
+				return nil, f.line + int64(countLineEnds(f.text)), err
 			} else if f.rest == nil {
 				f.cutFooter()
 			}
 		case f.at == len(f.text):
 			return nil, line, f.ending
 		case !closed:
-			return nil, line, fmt.Errorf("in line %d, %w", line, errOpenQuote)
+			return nil, line, errOpenQuote
 		default:
 			// Files that were joined end to end have a header, and perhaps a byte-order mark, for each.
 			f.pass(end, breaks)

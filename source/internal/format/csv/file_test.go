@@ -26,7 +26,7 @@ func spellFile(text io.Reader, options Options, fields []Field) (spelled []strin
 		if errors.Is(err, io.EOF) {
 			return append(spelled, notes...)
 		} else if err != nil {
-			return append(spelled, "ended: "+err.Error())
+			return append(spelled, fmt.Sprintf("%d ended: %s", line, err))
 		}
 		for _, row := range formattest.Spell(r, string(text)) {
 			spelled = append(spelled, fmt.Sprintf("%d %s", line, strings.Replace(row, "refused", "bad", 1)))
@@ -94,6 +94,7 @@ func TestLayoutsOfOneTable(t *testing.T) {
 		"Weights, March; north\n\nid;name;kg\n1;x;1,5\n2;y;2\n",
 		"Weights,,\n,,\nid,name,kg\n1,x,1.5\n2,y,2\n",
 		"Exported,2024-01-31\nid,7\nBy,Jo\nid,name,kg\n1,x,1.5\n2,y,2\n",
+		"id,name,kg\n--,----,--\n1,x,1.5\n2,y,2\n",
 		"Who,Who,What\nid,name,kg\n1,x,1.5\n2,y,2\n",
 		"id,name,kg\n1,x,1.5\n2,y,2\nTotal,,3.5\n",
 	} {
@@ -140,13 +141,15 @@ func TestHeadersAndFooters(t *testing.T) {
 
 		{none, "device_id:string Date_Time ts:long", " Device ID ,Date Time,TS\u00a0,New\nx,y,1,z", parts(`{"device_id":"x","Date Time":"y","ts":1,"New":"z"}`)},
 		{none, "deviceId:string", "device_id,b\nx,y", parts(`{"deviceId":"x","b":"y"}`)},
+		{none, "_id:string x_11:string", "id,x_1_1\nx,y", parts(`{"id":"x","x_1_1":"y"}`)},
+		{none, "Temp__C_:long Größe:long", "temp (c),GRÖßE\n1,2", parts(`{"Temp__C_":1,"Größe":2}`)},
 		{none, "a:string", "A,a\nx,y", parts(`{"A":"x","a":"y"}`)},
 
 		{none, "a", "a,b,c\n\"x\r\ny\rz\",1,2\nx,1\nx,1,2,\n5\" pipe,1,2\n\"x\"y,1,2\n\"x,1,2\ny,1,2", parts(
-			`2 {"a":"x\r\ny\rz"`, `5 bad: "x,1" has 2 of the 3 cells`, "6 bad: …has 4 cells", `7 {"a":"5\" pipe"`, "8 bad: more follows", "ended: in line 9, a quote is never closed")},
+			`2 {"a":"x\r\ny\rz"`, `5 bad: "x,1" has 2 of the 3 cells`, "6 bad: …has 4 cells", `7 {"a":"5\" pipe"`, "8 bad: more follows", "9 ended: a quote is never closed")},
 
-		{none, "a", "a,b\nx,1\nTotal,1\n,\n", parts("2 {", `ended: line 3, "Total,1", seems to hold totals…-X csv.footer_lines=1`)},
-		{none, "a", "a,b\nx,1\n\nSource: the port,", parts("2 {", "ended: line 4…a remark")},
+		{none, "a", "a,b\nx,1\nTotal,1\n,\n", parts("2 {", `3 ended: "Total,1" seems to hold totals…-X csv.footer_lines=1`)},
+		{none, "a", "a,b\nx,1\n\nSource: the port,", parts("2 {", "4 ended: …a remark")},
 		{Options{FooterLines: new(0)}, "a", "a,b\nx,1\nTotal,1", parts("2 {", `3 {"a":"Total","b":1}`)},
 		{Options{FooterLines: new(2)}, "a", "a,b\nx,1\nall,many\n\n(1 row)\n", parts(`2 {"a":"x","b":1}`)},
 		{none, "a", "a,b,c\nx,y,1\nSubtotal,,1\nTotal,oil,2", parts("2 {", "3 bad: …seems to hold totals", `4 {"a":"Total"`)},
@@ -163,7 +166,10 @@ func TestNumbersAndText(t *testing.T) {
 		{none, "", "n\n1\n#DIV/0!\n3", parts("2 {", `3 bad: cell "n" is "#DIV/0!"…csv.null_values…--column n=string`, "4 {")},
 		{none, "", "n\n1\nA2\nB3", parts(`{"n":"1"}`, `{"n":"A2"}`, `{"n":"B3"}`)},
 		{none, "", "n\n−1.5\n(2.5)\n3.5-\n１２\n1 234.5\n1'234\n-inf\n1e3", parts("-1.5}", "-2.5}", "-3.5}", ":12}", ":1234.5}", ":1234}", "-Infinity", "1e3}")},
-		{none, "", "tel,v\n555 123 456,1.234.567\n(12),1.2.3", parts(`{"tel":"555 123 456","v":"1.234.567"}`, `{"tel":"(12)","v":"1.2.3"}`)},
+		{none, "", "tel\n555 123 456\n(12)", parts("refused: in line 2…a number or a code…--column tel=string")},
+		{none, "", "v,ip\n1.2.3,192.168.100.200", parts(`{"v":"1.2.3","ip":"192.168.100.200"}`)},
+		{none, "", "a;b\n1.911.976;31.786", parts(`{"a":1911976,"b":31786}`)},
+		{none, "", "a;b;c\n1,911,976;31,786;-8,5", parts(`2 bad: cell "b"…-X csv.decimal=`)},
 		{none, "", "a;b\n1.234,5;1\u00a0234\n1.234;2", parts(`{"a":1234.5,"b":1234}`, `{"a":1234,"b":2}`)},
 		{none, "", "a,b\n\"1,234.5\",\"1,200\"", parts(`{"a":1234.5,"b":1200}`)},
 		{none, "", "a;b\n1.234,5;1.200", parts(`{"a":1234.5,"b":1200}`)},
@@ -250,10 +256,10 @@ func TestLimitsOfAFile(t *testing.T) {
 		return got[len(got)-1:]
 	}
 	long := strings.Repeat("x", recordBytesMax+1)
-	expectParts(t, "long", last(strings.NewReader(long)), parts("ended: line 1102 has more than 16777216 bytes"))
-	expectParts(t, "open", last(strings.NewReader(`"`+long)), parts("ended: in line 1102, a quote is not closed within"))
+	expectParts(t, "long", last(strings.NewReader(long)), parts("1102 ended: it has more than 16777216 bytes"))
+	expectParts(t, "open", last(strings.NewReader(`"`+long)), parts("1102 ended: a quote is not closed within"))
 	expectParts(t, "fitting", last(strings.NewReader(`"`+long[:3<<20]+"\n\",1\ny,2")), parts(`1104 {"a":"y","b":2}`))
-	expectParts(t, "cut short", last(iotest.ErrReader(io.ErrUnexpectedEOF)), parts("ended: unexpected EOF"))
+	expectParts(t, "cut short", last(iotest.ErrReader(io.ErrUnexpectedEOF)), parts("1102 ended: unexpected EOF"))
 	expectParts(t, "one line", spellFile(strings.NewReader(long), none, nil), parts("refused: no line"))
 }
 

@@ -53,11 +53,11 @@ func (f *file) cutFooter() {
 		case totalLabel(cells) < 0 && !isRemark(e, cells):
 			return
 		case totalLabel(cells) < 0:
-			f.ending = fmt.Errorf("line %d, %.60q, seems to be a remark below the rows; %s", e.line, e.text, footerRemedy)
+			f.ending = fmt.Errorf("%.60q seems to be a remark below the rows; %s", e.text, footerRemedy)
 		case totalLabel(cells) < len(f.fields) && f.fields[totalLabel(cells)].isTyped():
 			f.note("line %d, %.60q, is left out as a line of totals", e.line, e.text)
 		default:
-			f.ending = fmt.Errorf("line %d, %.60q, seems to hold totals; %s", e.line, e.text, footerRemedy)
+			f.ending = fmt.Errorf("%.60q seems to hold totals; %s", e.text, footerRemedy)
 		}
 	}
 	f.cutter = cutter{text: f.text[:last[0].at], delimiter: f.delimiter, at: f.at, line: f.line}

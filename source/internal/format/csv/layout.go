@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 )
 
 // layoutLines is how many lines tell a file's delimiter. Its header must be among them.
@@ -46,13 +45,6 @@ func countFilled(cells []cell) (count int) {
 	return count
 }
 
-// loosely gives one spelling to names that differ in letter case, spaces and punctuation.
-func loosely(name string) string { return strings.ReplaceAll(fold(name), "_", "") }
-
-func cleanName(text []byte) string {
-	return strings.TrimFunc(string(text), func(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' || r == '\u200b' })
-}
-
 func (f *file) outline(delimiter byte, known map[string]bool) *outline {
 	f.delimiter = delimiter
 	o, widths := &outline{delimiter: delimiter, width: 1}, map[int]int{}
@@ -64,7 +56,7 @@ func (f *file) outline(delimiter byte, known map[string]bool) *outline {
 			if l.names = append(l.names, name); name != "" {
 				l.filled, l.reach = l.filled+1, i+1
 			}
-			if class&(word|mark) != 0 && known[loosely(name)] {
+			if class&(word|mark) != 0 && (known[loosely(name)] || known[loosely(columnOf(name))]) {
 				l.known++
 			}
 			l.words = l.words && class&(word|mark|empty) != 0
@@ -111,7 +103,13 @@ func (f *file) chooseOutline(candidates string) (*outline, error) {
 		}
 	}
 	order := func(a, b *outline) int { return cmp.Or(b.known-a.known, b.fitting-a.fitting) }
-	if slices.SortStableFunc(all, order); order(all[0], all[1]) == 0 && all[0].fitting > 0 {
+	slices.SortStableFunc(all, order)
+	for _, o := range all {
+		if best := all[0]; o.delimiter == f.target.Delimiter && o.known == best.known && (o.fitting > 0 || best.fitting < len(best.lines)) {
+			return o, nil
+		}
+	}
+	if order(all[0], all[1]) == 0 && all[0].fitting > 0 {
 		return nil, fmt.Errorf("both %q and %q could part the cells of line %d; choose one, as in -X 'csv.delimiter=%s'",
 			all[0].delimiter, all[1].delimiter, all[0].lines[0].line, strings.ReplaceAll(string(all[1].delimiter), "\t", "tab"))
 	}
@@ -150,15 +148,21 @@ func (f *file) findLayout() error {
 		if at > 0 {
 			f.note("the header is line %d, and what is above it is left out", l.line)
 		}
-		f.cutter = cutter{text: f.text, delimiter: f.delimiter, at: l.at, line: l.line}
-		end, breaks, _ := f.measure()
-		f.pass(end, breaks)
-		f.headerText = slices.Clone(l.text)
+		if f.headerText = slices.Clone(l.text); at+1 < len(o.lines) && isRule(o.lines[at+1].names) {
+			f.note("line %d has only dashes, and is left out", o.lines[at+1].line)
+			at++
+		}
+		f.passOver(o.lines[at].entry)
 	}
 	if f.header, err = newHeader(fitNames(names, o.lines[at+1:])); err != nil {
 		return fmt.Errorf("in line %d, %w, or name them all with -X csv.header=[a,b] -X csv.title_lines=%[1]d", o.lines[max(at, 0)].line, err)
 	}
 	return nil
+}
+
+// isRule is true for the line that database shells draw below a header.
+func isRule(cells []string) bool {
+	return len(cells) > 1 && strings.Trim(strings.Join(cells, ""), "-") == ""
 }
 
 // fitNames allows for empty cells at the end of only the header, or of all the rows but not the header. It also

@@ -82,6 +82,12 @@ func (c *cutter) pass(end, breaks int) {
 	c.at, c.line = min(end+1, len(c.text)), c.line+int64(breaks)+1
 }
 
+// passOver moves on to the record after one that lies ahead.
+func (c *cutter) passOver(e entry) {
+	c.line = e.line
+	c.pass(e.at+len(e.text), countLineEnds(e.text))
+}
+
 // skipLine takes no notice of quotes.
 func (c *cutter) skipLine() {
 	c.pass(min(c.find(&c.feed, '\n', c.at), c.find(&c.carriage, '\r', c.at)), 0)
@@ -154,9 +160,7 @@ func fill(from io.Reader, buffer []byte) (filled int, err error) {
 	return filled, err
 }
 
-func errLong(line int64, closed bool) error {
-	if closed {
-		return fmt.Errorf("line %d has more than %d bytes, which is the limit; if the file is not CSV, name its format with --input", line, recordBytesMax)
-	}
-	return fmt.Errorf(`in line %d, a quote is not closed within %d bytes, which is the limit; write one inside a quoted cell as ""`, line, recordBytesMax)
-}
+var (
+	errLong      = fmt.Errorf("it has more than %d bytes, which is the limit; if the file is not CSV, name its format with --input", recordBytesMax)
+	errLongQuote = fmt.Errorf(`a quote is not closed within %d bytes, which is the limit; write one inside a quoted cell as ""`, recordBytesMax)
+)

@@ -78,8 +78,11 @@ type tally struct {
 	serials, measures int
 	unit              string
 	// excluded holds the orders that some date rules out.
-	excluded                                       order
-	hasClock, hasProse, groupsCommas, hasBothMarks bool
+	excluded           order
+	hasClock, hasProse bool
+	// decimals holds the marks that some number shows to be decimal. groups says that one shows parted thousands.
+	decimals class
+	groups   bool
 }
 
 func (y *tally) count() (count int) {
@@ -99,19 +102,18 @@ func (y *tally) observe(text []byte, class class, line int64) {
 	}
 	vote := asText
 	if class == word {
-		var buffer [64]byte
-		if number := tidyNumber(buffer[:0], text); number != nil {
+		if number := tidyNumber(nil, text); number != nil {
 			if class = classOf(number); class == plain && !slices.ContainsFunc(text, func(c byte) bool { return c > '~' }) {
 				y.weak++
 			}
 		} else if infinity(text) != 0 {
-			class, y.weak = plain, y.weak+1
+			return // it fits numbers and text alike
 		}
 	}
 	switch y.classes |= class; {
 	case class&(numbers|grouped) != 0:
-		vote, y.groupsCommas = asNumber, y.groupsCommas || (class == grouped && bytes.IndexByte(text, ',') >= 0)
-		y.hasBothMarks = y.hasBothMarks || (class&(point|comma) != 0 && bytes.IndexByte(text, ',') >= 0 && bytes.IndexByte(text, '.') >= 0)
+		vote = asNumber
+		y.observeMarks(text, class)
 		if days, end := scanDigits(text, 0, 0); end == len("45306") && days >= recentSerialMin && days < recentSerialEnd {
 			y.serials++
 		}
@@ -129,6 +131,19 @@ func (y *tally) observe(text []byte, class class, line int64) {
 	}
 	y.votes[vote]++
 	y.first = cmp.Or(y.first, vote)
+}
+
+func (y *tally) observeMarks(text []byte, own class) {
+	if own == plain || own == either {
+		return
+	}
+	hasComma := bytes.IndexByte(text, ',') >= 0
+	switch y.groups = y.groups || own == grouped || (hasComma && bytes.IndexByte(text, '.') >= 0); {
+	case own == point, own == grouped && hasComma:
+		y.decimals |= point
+	default:
+		y.decimals |= comma
+	}
 }
 
 func (y *tally) observeTime(text []byte) bool {
@@ -151,9 +166,7 @@ func (y *tally) role() role {
 	switch {
 	case count == 0 && y.classes&(mark|empty) == 0:
 		return undecided
-	case count == 0, y.classes&code != 0, y.hasProse, y.weak == y.votes[asNumber] && y.weak > 0:
-		return asText
-	case y.classes&(numbers|grouped) == grouped && !y.groupsCommas: // versions and addresses
+	case count == 0, y.classes&code != 0, y.hasProse:
 		return asText
 	}
 	for _, r := range []role{asNumber, asTime, asBoolean} {
@@ -166,7 +179,9 @@ func (y *tally) role() role {
 
 // survey decides how each column is read.
 func (f *file) survey() error {
-	f.nameColumns()
+	if err := f.nameColumns(); err != nil {
+		return err
+	}
 	tallies, y := make([]tally, len(f.fields)), typing{Options: &f.Options}
 	for e := range f.entries(f.rest == nil) {
 		cells := f.split(e.text)
@@ -190,7 +205,7 @@ func (f *file) survey() error {
 			}
 		}
 		if c.null.Name, c.null.Type = c.label.Name, cmp.Or(c.null.Type, c.label.Type); c.role == asNumber {
-			all.classes, all.hasBothMarks = all.classes|y.classes, all.hasBothMarks || y.hasBothMarks
+			all.decimals, all.groups = all.decimals|y.decimals, all.groups || y.groups
 		} else if c.role == asTime {
 			all.excluded |= y.excluded
 		}
@@ -200,59 +215,6 @@ func (f *file) survey() error {
 		f.settleOrder(&f.fields[i], &tallies[i], all.excluded)
 	}
 	return nil
-}
-
-// nameColumns gives each column the name and the type of the field that it matches.
-func (f *file) nameColumns() {
-	f.fields, f.suspects = make([]fileColumn, len(f.header.columns)), map[string]bool{}
-	names := make([]string, len(f.fields))
-	for i, c := range f.header.columns {
-		names[i], f.suspects[string(appendLower(nil, c.text.Name))] = string(c.text.Name), true
-	}
-	for _, label := range totalLabels {
-		f.suspects[label], f.suspects[label+":"] = true, true
-	}
-	for i, field := range matchFields(names, f.target.Fields) {
-		c := &f.fields[i]
-		if field != nil {
-			if c.given, c.role = field.Type, roleOf(field); field.Bound || columnOf(field.Name) != columnOf(names[i]) {
-				names[i] = field.Name
-			}
-			c.counts = c.role == asTime && c.given.Kind == record.Timestamp && c.given.Declared
-		}
-		if c.label.Name = []byte(names[i]); names[i] == "" {
-			c.role = unnamed
-		} else if c.role == undecided && f.AllText {
-			c.role, c.label.Type = asText, textType
-		}
-		c.text = tape.Label{Name: c.label.Name, Type: textType}
-	}
-	f.preamble = spellPreamble(names, f.delimiter)
-}
-
-// matchFields tries ever looser spellings. A field goes to one name only, and to none if two have equal claims.
-func matchFields(names []string, fields []Field) []*Field {
-	matched, taken := make([]*Field, len(names)), map[string]bool{}
-	for _, spell := range []func(string) string{func(name string) string { return name }, columnOf, fold, loosely} {
-		open := map[string][]int{}
-		for i, name := range names {
-			if matched[i] == nil && name != "" {
-				open[spell(name)] = append(open[spell(name)], i)
-			}
-		}
-		for _, byColumn := range []bool{false, true} {
-			for i := range fields {
-				name := fields[i].Name
-				if byColumn {
-					name = cmp.Or(fields[i].Column, name)
-				}
-				if at := open[spell(name)]; len(at) == 1 && matched[at[0]] == nil && !taken[columnOf(fields[i].Name)] {
-					matched[at[0]], taken[columnOf(fields[i].Name)] = &fields[i], true
-				}
-			}
-		}
-	}
-	return matched
 }
 
 func roleOf(field *Field) role {
@@ -288,6 +250,9 @@ func (f *file) infer(c *fileColumn, y *tally) error {
 	case c.role == asNumber && y.serials == y.count() && dateName.MatchString(fold(string(c.label.Name))):
 		return fmt.Errorf("in line %d, cell %.100q is %s, which could be a spreadsheet's date or a number; choose with %s, %s or %s",
 			y.line, c.label.Name, y.example, c.flag("date"), c.flag("timestamp"), c.flag("double"))
+	case c.role == asNumber && y.weak == y.votes[asNumber]:
+		return fmt.Errorf("in line %d, cell %.100q is %.60q, which could be a number or a code; choose with %s or %s",
+			y.line, c.label.Name, y.example, c.flag("long"), c.flag("string"))
 	case c.role == asText && y.measures > 0 && y.measures == y.count():
 		return fmt.Errorf("in line %d, cell %.100q is %.60q, a number with the unit %s; take the unit off, or keep the column as text with %s",
 			y.line, c.label.Name, y.example, y.unit, c.flag("string"))
@@ -310,21 +275,21 @@ func (f *file) infer(c *fileColumn, y *tally) error {
 }
 
 // settleDecimal lets other columns show that a mark starts a fraction, as typing.decimalOf does. That it parts
-// thousands they show only by a number with both marks, or for a comma which had to be quoted.
+// thousands they show only by a number that leaves no doubt of it, or for a comma which had to be quoted.
 func (f *file) settleDecimal(c *fileColumn, y, ofAll *tally) {
-	own, all := y.classes&(point|comma), ofAll.classes&(point|comma)
+	own, all := y.decimals, ofAll.decimals
 	switch {
 	case f.Decimal != 0:
 		c.decimal, c.groups = f.Decimal, true
-	case own == point, own == 0 && y.groupsCommas:
+	case own == point:
 		c.decimal, c.groups = '.', true
 	case own == comma:
 		c.decimal, c.groups = ',', true
 	case own != 0:
 	case all == comma:
-		c.decimal, c.groups = ',', ofAll.hasBothMarks
+		c.decimal, c.groups = ',', ofAll.groups
 	case all == point, all == 0 && f.delimiter != ';':
-		c.decimal, c.groups = '.', ofAll.hasBothMarks || (all == point && f.delimiter == ',')
+		c.decimal, c.groups = '.', ofAll.groups || (all == point && f.delimiter == ',')
 	}
 	if c.whole = c.is(record.Long) || c.is(record.Int); c.decimal != f.delimiter {
 		c.bareDecimal = c.decimal
