@@ -43,6 +43,7 @@ type file struct {
 	header  *header
 	// headerText is the header as the file has it, and preamble what a record needs in front to be a message.
 	headerText, preamble []byte
+	firstRow             []byte
 	fields               []fileColumn
 	// suspects holds, in lower case, the first cells of lines that may not be rows.
 	suspects map[string]bool
@@ -104,8 +105,8 @@ func (f *file) Next() ([]byte, int64, error) {
 		case f.rest != nil && end+footerBytes > len(f.text):
 			if err := f.slide(); err != nil {
 				return nil, f.line + int64(countLineEnds(f.text)), err
-			} else if f.rest == nil {
-				f.cutFooter()
+			} else if f.rest == nil && !f.cutFooter() {
+				return nil, line, errLongFooter
 			}
 		case f.at == len(f.text):
 			return nil, line, f.ending

@@ -93,7 +93,7 @@ func TestLayoutsOfOneTable(t *testing.T) {
 		"id,name,kg\n1,x,1.5\n\ufeffid,name,kg\nID,\"Name\",kg\n2,y,2\n",
 		"Weights, March; north\n\nid;name;kg\n1;x;1,5\n2;y;2\n",
 		"Weights,,\n,,\nid,name,kg\n1,x,1.5\n2,y,2\n",
-		"Exported,2024-01-31\nid,7\nBy,Jo\nid,name,kg\n1,x,1.5\n2,y,2\n",
+		"Exported,2024-01-31\nid,7\n# by Jo\nid,name,kg\n1,x,1.5\n2,y,2\n",
 		"id,name,kg\n--,----,--\n1,x,1.5\n2,y,2\n",
 		"Who,Who,What\nid,name,kg\n1,x,1.5\n2,y,2\n",
 		"id,name,kg\n1,x,1.5\n2,y,2\nTotal,,3.5\n",
@@ -122,10 +122,14 @@ func TestHeadersAndFooters(t *testing.T) {
 		{none, "", "name\nx\ny;z", parts("refused: line 3…csv.title_lines")},
 		{none, "name", "name\nx;y\nz\nw", parts(`2 {"name":"x;y"}`, "3 {", "4 {")},
 		{none, "name", "name\nSmith, Jo\nDoe, Al", parts("2 ", "3 ")},
+		{none, "", "a,b\nx,y,z\nv,w,1", parts("refused: line 2…csv.title_lines")},
+		{none, "a", "# x,y\na,b\nx,1", parts(`3 {"a":"x","b":1}`, "note: ")},
+		{Options{TitleLines: new(2)}, "", "a,b\nx,1\n", parts("refused: csv.title_lines is 2, and")},
 		{none, "", "kg\n21,5\n22,5", parts(`2 {"kg":21.5}`, `3 {"kg":22.5}`)},
 		{none, "", "a,b|c\nx,y|z", parts("refused: both ',' and '|'…-X 'csv.delimiter=|'")},
 		{none, "c", "a,b|c\nx,y|z", parts(`{"a,b":"x,y","c":"z"}`)},
 		{none, "", "x,1\ny,2", parts(`refused: line 1, "x,1", could be a row or the header`)},
+		{none, "", "x,31/01/2024\ny,30/01/2024", parts("refused: line 1…could be a row or the header")},
 		{none, "land", "land,2023,2024\nx,1,2", parts(`{"land":"x","2023":1,"2024":2}`)},
 		{Options{HeaderLine: true}, "", "2023,2024\n1,2", parts(`{"2023":1,"2024":2}`)},
 		{named("a b"), "", "x,1\ny,2", parts(`1 {"a":"x","b":1}`, `2 {"a":"y","b":2}`)},
@@ -178,6 +182,7 @@ func TestNumbersAndText(t *testing.T) {
 		{none, "", "a;b\n1,5;1.234", parts("-X csv.decimal=")},
 		{none, "", "a;b\nx;1,5\ny;2.5\nz;1.234", parts("1.5}", "2.5}", "-X csv.decimal=")},
 		{Options{Decimal: ','}, "", "a;b\n1,234;1.234\n1.5;1", parts(`{"a":1.234,"b":1234}`, `3 bad: …the decimal mark is taken to be ','`)},
+		{none, "n:long", "n,x\n1.23457E+15,1.23457E+15", parts(`2 bad: cell "n"…digits may be lost`)},
 		{none, "n:long", "n\n12.0\n12.5", parts(`{"n":12}`, `{"n":12.5}`)},
 		{none, "", "a,kg\nx,1.5 kg\ny,2 kg", parts(`refused: in line 2, cell "kg" is "1.5 kg"…--column kg=string`)},
 		{none, "", "a\nTRUE\nfalse\nyes", parts("true}", "false}", "4 bad")},
@@ -260,6 +265,8 @@ func TestLimitsOfAFile(t *testing.T) {
 	expectParts(t, "open", last(strings.NewReader(`"`+long)), parts("1102 ended: a quote is not closed within"))
 	expectParts(t, "fitting", last(strings.NewReader(`"`+long[:3<<20]+"\n\",1\ny,2")), parts(`1104 {"a":"y","b":2}`))
 	expectParts(t, "cut short", last(iotest.ErrReader(io.ErrUnexpectedEOF)), parts("1102 ended: unexpected EOF"))
+	footed := spellFile(strings.NewReader(start), Options{FooterLines: new(1000)}, nil)
+	expectParts(t, "a long footer", footed[len(footed)-1:], parts("ended: the footer has more than"))
 	expectParts(t, "one line", spellFile(strings.NewReader(long), none, nil), parts("refused: no line"))
 }
 

@@ -9,6 +9,8 @@ import (
 
 const footerRemedy = "leave it out with -X csv.footer_lines=1, or take it as a row with -X csv.footer_lines=0"
 
+var errLongFooter = fmt.Errorf("the footer has more than %d bytes, which is the limit; cut it off, or lower csv.footer_lines", footerBytes)
+
 var totalLabels = []string{
 	"total", "totals", "subtotal", "sub-total", "grand total", "sum", "average", "summe", "gesamt", "gesamtergebnis", "total général",
 	"total general", "total geral", "totale", "totaal", "totalt", "summa", "suma", "razem", "celkem", "итого", "合计", "总计", "合計",
@@ -34,8 +36,8 @@ func isRemark(e entry, cells []cell) bool {
 	return e.afterBlank && len(cells) > 1 && countFilled(cells) == 1 && classOf(cells[0].content()) == word
 }
 
-// cutFooter shortens the text, which must reach the file's end.
-func (f *file) cutFooter() {
+// cutFooter shortens the text, which must reach the file's end. It reports whether that held all the footer.
+func (f *file) cutFooter() bool {
 	count := 1
 	if f.FooterLines != nil {
 		count = *f.FooterLines
@@ -46,12 +48,12 @@ func (f *file) cutFooter() {
 		last = last[max(len(last)-count, 0):]
 	}
 	if len(last) == 0 {
-		return
+		return count == 0 || f.FooterLines == nil
 	}
 	if e := last[0]; f.FooterLines == nil {
 		switch cells := f.split(e.text); {
 		case totalLabel(cells) < 0 && !isRemark(e, cells):
-			return
+			return true
 		case totalLabel(cells) < 0:
 			f.ending = fmt.Errorf("%.60q seems to be a remark below the rows; %s", e.text, footerRemedy)
 		case totalLabel(cells) < len(f.fields) && f.fields[totalLabel(cells)].isTyped():
@@ -61,4 +63,5 @@ func (f *file) cutFooter() {
 		}
 	}
 	f.cutter = cutter{text: f.text[:last[0].at], delimiter: f.delimiter, at: f.at, line: f.line}
+	return len(last) == count
 }

@@ -59,7 +59,7 @@ func (f *file) outline(delimiter byte, known map[string]bool) *outline {
 			if class&(word|mark) != 0 && (known[loosely(name)] || known[loosely(columnOf(name))]) {
 				l.known++
 			}
-			l.words = l.words && class&(word|mark|empty) != 0
+			l.words = l.words && class&(word|mark|empty) != 0 && roleOfCell(c.content(), class) == asText
 			if !c.quoted && bytes.IndexByte(c.text, ',') >= 0 {
 				numeric := class&(numbers|instant) != 0
 				inNumbers, elsewhere = inNumbers || numeric, elsewhere || !numeric
@@ -135,6 +135,9 @@ func (f *file) findLayout() error {
 	if f.delimiter = o.delimiter; len(o.lines) == 0 {
 		if _, _, closed := f.measure(); f.rest != nil && closed {
 			return fmt.Errorf("no line that is not empty ends within the first %d bytes; if the file is not CSV, name its format with --input", sampleBytes)
+		}
+		if f.TitleLines != nil && *f.TitleLines > 0 {
+			return fmt.Errorf("csv.title_lines is %d, and no header or row is below that many lines; lower it", *f.TitleLines)
 		}
 		f.header = &header{}
 		return nil
@@ -253,7 +256,10 @@ func (o *outline) checkTitle(at int) error {
 		return nil
 	}
 	for i := range at {
-		if above := &o.lines[i]; len(above.names) == len(l.names) && above.filled >= l.filled && !above.repeatsName() {
+		above := &o.lines[i]
+		isRow := len(above.names) == len(l.names) && above.filled >= l.filled
+		isHeader := l.known == 0 && !l.afterBlank && above.words && above.filled > l.filled/2
+		if (isRow || isHeader) && !above.repeatsName() && above.text[0] != '#' {
 			doubted = i
 			break
 		}

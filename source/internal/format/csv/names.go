@@ -57,7 +57,7 @@ func (f *file) nameColumns() error {
 			if c.given, c.role = field.Type, roleOf(field); field.Bound || columnOf(field.Name) != columnOf(names[i]) {
 				names[i] = field.Name
 			}
-			c.counts = c.role == asTime && c.given.Kind == record.Timestamp && c.given.Declared
+			c.needed, c.counts = field.Needed, c.role == asTime && c.given.Kind == record.Timestamp && c.given.Declared
 		}
 		if c.label.Name = []byte(names[i]); names[i] == "" {
 			c.role = unnamed

@@ -106,6 +106,9 @@ func infinity(text []byte) float64 {
 	return math.Inf(1)
 }
 
+// shortened matches what Excel makes of a number of twelve digits or more.
+var shortened = regexp.MustCompile(`^\d[.,]\d{1,5}E\+(1[1-9]|[23]\d)$`)
+
 var measure = regexp.MustCompile(`^-?(?:(\p{Sc})\p{Zs}?-?\d[\d.,]*|\d[\d.,]*(?:\p{Zs}?([%\p{Sc}]|°[CF]?)|\p{Zs}([\pL/²³]{1,4})))$`)
 
 // unitOf returns the unit of an amount such as $5, 12% or 1.5 kg, or nothing.

@@ -100,7 +100,7 @@ func (c *fileColumn) takes(n *tape.Short, length int) bool {
 	if c.counts {
 		return n.Kind == tape.Integer && n.Digits >= countMin && length != len(compactLayout)
 	}
-	return n.Kind == tape.Integer || !c.whole
+	return n.Kind == tape.Integer || (!c.whole && (!c.needed || n.Scale >= 0))
 }
 
 func (r *rowReader) isSuspect(first []byte) bool {
@@ -141,7 +141,7 @@ func (r *rowReader) explain(text []byte, cause error) (repeatsHeader bool, _ err
 		return false, fmt.Errorf("%.60q is another header than the first; put the rows below it in a file of their own", text)
 	case f.FooterLines == nil && r.isSubtotal(cells):
 		return false, fmt.Errorf("%.60q seems to hold totals; set such lines aside with --on-bad-record reject, or take them as rows with -X csv.footer_lines=0", text)
-	case !errors.Is(cause, errSuspect) && len(cells) > 1 && allWords(cells):
+	case !errors.Is(cause, errSuspect) && len(cells) > 1 && allWords(cells) && bytes.Equal(text, f.firstRow):
 		return false, fmt.Errorf("%w. The line has only words: if it holds units or remarks, set it aside with --on-bad-record reject, "+
 			"and if it is the header, count the lines above it in -X csv.title_lines", cause)
 	}

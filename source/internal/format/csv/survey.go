@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/ingestd/ingestd/record"
@@ -44,6 +43,8 @@ type fileColumn struct {
 	whole       bool
 	// order is zero while nothing tells it.
 	order order
+	// needed says that it is a part of the key.
+	needed bool
 	// counts says that it is a timestamp which takes counts since 1970.
 	counts bool
 	// onlyMarks says that it is text for want of anything but marks such as NA.
@@ -184,6 +185,9 @@ func (f *file) survey() error {
 	}
 	tallies, y := make([]tally, len(f.fields)), typing{Options: &f.Options}
 	for e := range f.entries(f.rest == nil) {
+		if f.firstRow == nil {
+			f.firstRow = slices.Clone(e.text)
+		}
 		cells := f.split(e.text)
 		if len(cells) != len(tallies) || f.header.is(cells) || (f.FooterLines == nil && (totalLabel(cells) >= 0 || isRemark(e, cells))) {
 			continue
@@ -308,7 +312,7 @@ func (f *file) settleOrder(c *fileColumn, y *tally, excludedByAll order) {
 	}
 	if s, ok := parseSpelled([]byte(y.spelled)); ok && s.shortYear {
 		if day, err := c.dayOf(&s); err == nil {
-			f.note("in column %.100q, %s is read as %s; if that is wrong, set -X csv.date_order, or %s", c.label.Name, y.spelled, day.Format("2 January 2006"), c.formatFlag())
+			f.note("in column %.100q, %s is read as %s; if that is wrong, set -X csv.date_order, or %s", c.label.Name, y.spelled, day.Format("2 January 2006"), c.formatFlag("%y/%m/%d"))
 		}
 	}
 	if number := strings.Replace(y.example, ",", ".", 1); c.role == asTime && c.given != nil && c.given.Unit == 0 {
@@ -318,6 +322,6 @@ func (f *file) settleOrder(c *fileColumn, y *tally, excludedByAll order) {
 	}
 }
 
-func (c *fileColumn) formatFlag() string {
-	return "-X " + strconv.Quote("columns."+columnOf(string(c.label.Name))+".format=%d/%m/%Y %H:%M")
+func (c *fileColumn) formatFlag(pattern string) string {
+	return fmt.Sprintf("-X 'columns.%s.format=%s'", columnOf(string(c.label.Name)), pattern)
 }

@@ -113,6 +113,9 @@ func (r *rowReader) addNumber(t *tape.Tape, c *fileColumn, text []byte, class cl
 			return tape.Absent, c.misfit("numbers")
 		}
 	}
+	if (c.whole || c.needed) && class != plain && shortened.Match(text) {
+		return tape.Absent, errors.New("as a spreadsheet shortens a long number, so digits may be lost; export the column as text")
+	}
 	kind, err := c.kindOf(text, class)
 	if whole := bytes.TrimRight(text, "0"); c.whole && kind == tape.Number && len(whole) > 1 && isDigit(whole[len(whole)-2]) &&
 		(whole[len(whole)-1] == '.' || whole[len(whole)-1] == ',') {
@@ -172,7 +175,7 @@ func (r *rowReader) addTime(t *tape.Tape, c *fileColumn, text []byte, class clas
 		if c.given == nil {
 			return tape.Absent, c.misfit("dates")
 		}
-		return tape.Absent, fmt.Errorf("which is no %s in a known spelling; correct it, or give the spelling, as in %s", c.given, c.formatFlag())
+		return tape.Absent, fmt.Errorf("which is no %s in a known spelling; correct it, or give the spelling, as in %s", c.given, c.formatFlag("%d/%m/%Y %H:%M"))
 	}
 	day, err := c.dayOf(&s)
 	if err != nil {
@@ -218,7 +221,7 @@ func (c *fileColumn) dayOf(s *spelledTime) (day time.Time, _ error) {
 		day = other
 	}
 	if year := day.Year() % 100; s.shortYear && year >= centuryDoubtFrom && year <= centuryDoubtTo {
-		return day, fmt.Errorf("which could be in 19%d or 20%[1]d; write the year in full, or for the later one give the spelling with %%y, as in %s", year, c.formatFlag())
+		return day, fmt.Errorf("which could be in 19%d or 20%[1]d; write the year in full, or for the later one give the spelling, as in %s", year, c.formatFlag("%d/%m/%y"))
 	}
 	return day, nil
 }
