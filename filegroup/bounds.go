@@ -1,6 +1,20 @@
 package filegroup
 
-import "context"
+import (
+	"bytes"
+	"context"
+)
+
+// Before returns the file's greatest key, if the guides show that it is less than every key of another file.
+func (f File) Before(other File) (greatest []byte, ok bool) {
+	ours, _ := f.marks() // without a guide there are none
+	theirs, _ := other.marks()
+	if ours == nil || theirs == nil {
+		return nil, false
+	}
+	greatest = ours[len(ours)-1].bound
+	return greatest, len(greatest) < boundBytesMax && bytes.Compare(greatest, theirs[0].bound) < 0
+}
 
 // Bounds returns two rows: the least and the greatest value of each column in a base file, by its footer. A value is
 // null where that does not say. Both rows are nil for a file that has no guide, or is so small that a scan costs no more.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ingestd/ingestd/internal/columnar"
 	"github.com/ingestd/ingestd/record"
+	"github.com/ingestd/ingestd/timeline"
 )
 
 // CopyThenRows is Rows for ingestd's own columnar output. It gives a target the leading file groups that need
@@ -18,12 +19,17 @@ func (s *Snapshot) CopyThenRows(ctx context.Context, to columnar.Target) iter.Se
 		var copied int64 // of the first group that is left
 		for flat := s.flat(); flat && len(rest.Slices) > 0; copied, rest.Slices = 0, rest.Slices[1:] {
 			slice := rest.Slices[0]
-			if slice.Base.Foreign || slice.Base.Name == "" || (len(slice.Unmerged()) > 0 && !s.options.ReadOptimized) {
+			greatest, alone := s.baseStandsAlone(slice)
+			if !alone {
 				break
 			}
 			var err error
-			if copied, err = files.CopyBase(ctx, slice.Group, slice.Base.File, to); err == nil {
+			if copied, err = files.CopyBase(ctx, slice.Group, slice.Base.File, to); err == nil && greatest == nil {
 				continue
+			} else if err == nil {
+				logs := &timeline.Slice{Group: slice.Group, Logs: slice.Unmerged()}
+				copied, rest.after, rest.Slices = 0, greatest, slices.Concat([]*timeline.Slice{logs}, rest.Slices[1:])
+				break
 			}
 			if _, err := s.line.Renewed(ctx, err); err != nil {
 				yield(Row{}, err)
@@ -54,6 +60,18 @@ func (s *Snapshot) checkUnerased(ctx context.Context) error {
 		return errErasedMeanwhile
 	}
 	return err
+}
+
+// baseStandsAlone reports whether no log has a key of the base file's. That is so if there are none, or if they
+// only append, as with keys that follow time. Then greatest is the key after which theirs come.
+func (s *Snapshot) baseStandsAlone(slice *timeline.Slice) (greatest []byte, alone bool) {
+	if alone = !slice.Base.Foreign && slice.Base.Name != ""; s.options.ReadOptimized {
+		return nil, alone
+	}
+	for logs := slice.Unmerged(); alone && len(logs) > 0; logs = logs[1:] {
+		greatest, alone = slice.Base.Before(logs[0].File)
+	}
+	return greatest, alone
 }
 
 func (s *Snapshot) flat() bool {

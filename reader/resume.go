@@ -23,7 +23,7 @@ func (s *Snapshot) resuming(ctx context.Context) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
 		var last place
 		if len(s.Slices) > 0 {
-			last.group = s.Slices[0].Group
+			last = place{s.Slices[0].Group, bytes.Clone(s.after)}
 		}
 		for s, line := s, s.line; ; {
 			resumed := last.key != nil

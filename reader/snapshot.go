@@ -44,6 +44,7 @@ type Snapshot struct {
 	line    *timeline.Timeline
 	anchor  string // as in timeline.Version
 	part    bool   // Slices are only some of the version's
+	after   []byte // if set, the key after which the rows of the first slice start
 	whole   *record.Schema
 	files   *filegroup.Files
 	needed  *record.Schema // what files gives

@@ -4,10 +4,13 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
+	"os/signal"
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/text/encoding/unicode"
@@ -59,7 +62,15 @@ A query changes nothing, and reads nothing else. Times are in UTC.
 		if err != nil {
 			return err
 		}
-		return query.Run(cmd.Context(), text, tables, int64(c.Memory), rowOutput(cmd))
+		// A closed pipe must not end the process before what was spilled is removed.
+		closed := make(chan os.Signal, 1)
+		signal.Notify(closed, syscall.SIGPIPE)
+		err = query.Run(cmd.Context(), text, tables, int64(c.Memory), rowOutput(cmd))
+		signal.Stop(closed)
+		if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == os.Stdout.Name() && errors.Is(failed, syscall.EPIPE) {
+			_, _ = io.WriteString(cmd.OutOrStdout(), "\n") // now it does
+		}
+		return err
 	}
 	return cmd
 }

@@ -6,8 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"runtime"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -21,7 +20,7 @@ import (
 
 // How a memory budget is divided. What is left is DuckDB's, and what does not fit there is spilled.
 const (
-	programBytes   = 80 << 20  // code, and both runtimes
+	programBytes   = 112 << 20 // code, both runtimes and the output
 	scanBytes      = 32 << 20  // for each thread: pages, log blocks and batches
 	threadBytes    = 128 << 20 // a budget has a thread for each
 	engineBytesMin = 64 << 20
@@ -37,8 +36,6 @@ func Version() string { return duck.LibraryVersion() }
 type engine struct {
 	database   duck.Database
 	connection duck.Connection
-	spill      string
-	threads    int
 	sources    int // how many have been registered
 
 	// The statement that is running. Its scans end with ctx, and the first to fail says why through stop.
@@ -47,11 +44,10 @@ type engine struct {
 	scans sync.WaitGroup
 }
 
-func openEngine(ctx context.Context, memory int64) (_ *engine, err error) {
-	e := &engine{threads: max(min(runtime.GOMAXPROCS(0), int(memory/threadBytes)), 1)}
-	if e.spill, err = os.MkdirTemp("", "ingestd-sql-"); err != nil {
-		return nil, fmt.Errorf("making a folder for what outgrows memory: %w; set TMPDIR to one that can be written", err)
-	}
+// openEngine uses at most so many threads. With "" for a folder, nothing is spilled.
+func openEngine(ctx context.Context, memory int64, threads int, spill string) (_ *engine, err error) {
+	e := &engine{}
+	threads = max(min(threads, int(memory/threadBytes)), 1)
 	defer func() {
 		if err != nil {
 			e.close()
@@ -61,9 +57,9 @@ func openEngine(ctx context.Context, memory int64) (_ *engine, err error) {
 	duck.CreateConfig(&config)
 	defer duck.DestroyConfig(&config)
 	for _, setting := range [][2]string{
-		{"threads", strconv.Itoa(e.threads)},
-		{"memory_limit", fmt.Sprintf("%dB", max(memory-programBytes-int64(e.threads)*scanBytes, engineBytesMin))},
-		{"temp_directory", e.spill},
+		{"threads", strconv.Itoa(threads)},
+		{"memory_limit", fmt.Sprintf("%dB", max(memory-programBytes-int64(threads)*scanBytes, engineBytesMin))},
+		{"temp_directory", spill},
 		{"autoinstall_known_extensions", "false"},
 		{"autoload_known_extensions", "false"},
 		{"allow_persistent_secrets", "false"},
@@ -95,7 +91,6 @@ func stoppedClock(now time.Time) (statements []string) {
 func (e *engine) close() {
 	duck.Disconnect(&e.connection)
 	duck.Close(&e.database)
-	_ = os.RemoveAll(e.spill) // it is in the temporary folder anyway
 }
 
 // interruptibly runs some work of DuckDB's, and waits for the scans that it started.
@@ -165,7 +160,7 @@ func (e *engine) prepare(ctx context.Context, text string) (*statement, error) {
 	s := &statement{engine: e}
 	err := e.interruptibly(ctx, func() error {
 		if duck.Prepare(e.connection, text, &s.prepared) != duck.StateSuccess {
-			return fault.Usage("%s", duck.PrepareError(s.prepared))
+			return fault.Usage("%s", unhelpful.ReplaceAllString(duck.PrepareError(s.prepared), ""))
 		}
 		return nil
 	})
@@ -208,11 +203,14 @@ func failure(result *duck.Result) error {
 		return nil
 	case duck.ResultErrorType(result) == duck.ErrorTypeOutOfMemory:
 		cause, _, _ := strings.Cut(message, "\n") // the rest names settings that cannot be changed here
-		return fmt.Errorf("%s; raise --memory, or make room in TMPDIR", cause)
+		return fmt.Errorf("%s; raise --memory, or set TMPDIR to a folder with room", cause)
 	default:
-		return errors.New(message)
+		return errors.New(unhelpful.ReplaceAllString(message, ""))
 	}
 }
+
+// unhelpful matches what a message says that a user cannot act on.
+var unhelpful = regexp.MustCompile(`(?s)\s*Stack Trace:.*|, or SET \w+=\w+ [^.]*`)
 
 func identifier(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 

@@ -19,10 +19,8 @@ import (
 	"time"
 
 	"github.com/ingestd/ingestd/compactor"
-	"github.com/ingestd/ingestd/internal/output"
 	"github.com/ingestd/ingestd/internal/testsink"
 	"github.com/ingestd/ingestd/reader"
-	"github.com/ingestd/ingestd/record"
 	"github.com/ingestd/ingestd/sink"
 	"github.com/ingestd/ingestd/timeline"
 )
@@ -260,7 +258,7 @@ func TestAnswersAreThoseOfReadWhateverIsSkipped(t *testing.T) {
 			table.compact()
 			table.thin()
 			table.commit(`{"id":1,"ts":"2026-01-01T00:00:00Z","site":"n"}`, `{"id":2,"ts":"2026-01-01T00:00:00Z","_hoodie_is_deleted":true}`)
-			oracle := must(openEngine(t.Context(), budget))
+			oracle := must(openEngine(t.Context(), budget, 1, ""))
 			defer oracle.close()
 			for _, cursor := range []string{"", pickOne(random, cursors...)} {
 				options := reader.SnapshotOptions{AsOf: cursor}
@@ -299,18 +297,27 @@ func TestWhereGoesWithReadsOtherOptions(t *testing.T) {
 	}
 }
 
+// Each group's log only appends to its base file, or does not. The cleaner comes before a file is opened.
 func TestAQueryGoesOnWhenTheCleanerMovesItsFiles(t *testing.T) {
 	t.Parallel()
-	table, cursors := busyTable(t, rand.New(rand.NewPCG(3, 3)), "site", 12)
-	want := table.read(jsonl, reader.SnapshotOptions{})
-	var out bytes.Buffer
-	err := Run(t.Context(), "FROM t", []Table{table.as("t", "")}, budget, func(schema *record.Schema) (output.Rows, error) {
-		table.commit(`{"id":1,"ts":"2026-01-01T00:00:00Z","site":"n"}`)
-		table.compact()
-		table.thin()
-		return output.NewRows(&out, jsonl, schema)
-	})
-	if past := table.journal.State().Past; err != nil || out.String() != want || past.Thinned <= cursors[len(cursors)-1] {
-		t.Errorf("with the past %+v it gave %v and\n%s\nnot\n%s", past, err, &out, want)
+	for files := range 5 {
+		table := newTable(t, "site")
+		table.commit(`{"id":"a","site":"n"}`, `{"id":"b","site":"n"}`, `{"id":"c","site":"s"}`, `{"id":"e","site":"s"}`)
+		table.commit(`{"id":"f","site":"n"}`, `{"id":"d","site":"s"}`, `{"id":"e","site":"s","_hoodie_is_deleted":true}`)
+		want, hooked, opened := table.read(jsonl, reader.SnapshotOptions{}), &testsink.Hooked{Store: table.store}, 0
+		hooked.Set(func(op testsink.Operation, perform func() error) error {
+			if strings.HasPrefix(op.Name, "site=") {
+				if opened++; opened == files {
+					table.commit(`{"id":"a","site":"s"}`)
+					table.compact()
+					table.thin()
+				}
+			}
+			return perform()
+		})
+		wantAnswer(t, "FROM t", want, Table{Name: "t", Open: func() (sink.Store, error) { return hooked, nil }})
+		if opened < 4 {
+			t.Errorf("only %d files were opened", opened)
+		}
 	}
 }

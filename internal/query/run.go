@@ -3,13 +3,16 @@
 package query
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 
+	"github.com/ingestd/ingestd/internal/avrobin"
 	"github.com/ingestd/ingestd/internal/fault"
 	"github.com/ingestd/ingestd/internal/output"
 	"github.com/ingestd/ingestd/internal/suggest"
@@ -19,7 +22,9 @@ import (
 
 // Run writes the result of one query, as it comes. Of two tables with the same name, the first counts.
 func Run(ctx context.Context, sql string, tables []Table, memory int64, start Output) error {
-	e, err := openEngine(ctx, memory)
+	spill, remove := makeSpillFolder()
+	defer remove()
+	e, err := openEngine(ctx, memory, runtime.GOMAXPROCS(0), spill)
 	if err != nil {
 		return err
 	}
@@ -58,7 +63,26 @@ func Run(ctx context.Context, sql string, tables []Table, memory int64, start Ou
 		return explain(err, tables)
 	}
 	defer s.close()
+	if query != sql {
+		return writePlan(ctx, s, start)
+	}
 	return write(schema, start, func(rows output.Rows) error { return s.run(ctx, rows.Write) })
+}
+
+// writePlan makes a row of each line of EXPLAIN's drawing.
+func writePlan(ctx context.Context, s *statement, start Output) error {
+	return write(&record.Schema{Fields: []record.Field{{Name: "plan", Type: textType}}}, start, func(rows output.Rows) error {
+		return s.run(ctx, func(row []byte) error {
+			r := avrobin.NewReader(row)
+			_, _, _, drawing := r.Present(), r.Bytes(), r.Present(), r.Bytes()
+			for line := range bytes.Lines(drawing) {
+				if err := rows.Write(avrobin.AppendBytes([]byte{avrobin.Present}, bytes.TrimRight(line, "\n"))); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	})
 }
 
 func write(schema *record.Schema, start Output, fill func(output.Rows) error) error {
@@ -73,7 +97,7 @@ func write(schema *record.Schema, start Output, fill func(output.Rows) error) er
 }
 
 // explainPrefix comes off before a query is checked, since EXPLAIN ANALYZE runs whatever follows it.
-var explainPrefix = regexp.MustCompile(`(?i)^\s*explain\s+(analy[sz]e\s+)?`)
+var explainPrefix = regexp.MustCompile(`(?is)^(?:\s|--[^\n]*\n)*explain\s+(analy[sz]e\s+)?`)
 
 // tableFunctions are those that a query may call. They read no file, and change nothing.
 var tableFunctions = []string{
@@ -97,6 +121,8 @@ func (e *engine) checkQuery(ctx context.Context, query string, tables []Table) (
 		case kind == "TABLE_FUNCTION" && !slices.Contains(tableFunctions, strings.ToLower(function)):
 			return nil, fault.Usage("%.200s() cannot be used: a query reads only the tables of --table and of the config; "+
 				"`ingestd load` makes a table of a file", function)
+		case n.text("class") == "PARAMETER":
+			return nil, fault.Usage("a query takes no parameters, such as ? or $1; write the value in it")
 		case kind == "BASE_TABLE":
 			wanted = append(wanted, n.text("table_name"))
 			all = all || strings.EqualFold(n.text("schema_name"), "information_schema")

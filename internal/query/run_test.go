@@ -90,7 +90,7 @@ func TestTablesAndVersionsJoin(t *testing.T) {
 		JOIN sites ON sites.id = was.site WHERE was.site = 'n''*'`, `{"id":1,"rise":1,"name":"North","none":0}`, tables...)
 	wantAnswer(t, `SELECT count(*) AS n FROM was a, was b WHERE a.site = 's' AND b.site <> 's'`, `{"n":1}`, tables...)
 	wantAnswer(t, "SHOW TABLES", "{\"name\":\"Sites\"}\n{\"name\":\"was\"}", tables[1:3]...)
-	for sql, want := range map[string]string{"DESCRIBE was": `"temp","column_type":"BIGINT"`, "SUMMARIZE was": `"max":"20"`, "EXPLAIN FROM was": "explain_value"} {
+	for sql, want := range map[string]string{"DESCRIBE was": `"temp","column_type":"BIGINT"`, "SUMMARIZE was": `"max":"20"`, "-- why\nEXPLAIN ANALYZE FROM was": "temp"} {
 		if got, err := ask(t, sql, tables...); err != nil || !strings.Contains(got, want) {
 			t.Errorf("%s gave %v and %s", sql, err, got)
 		}
@@ -106,10 +106,10 @@ func TestAQueryReadsOnlyItsTablesAndChangesNothing(t *testing.T) {
 	table.commit(`{"id":"private"}`)
 	must(0, os.WriteFile(filepath.Join(folder, "notes.csv"), []byte("a\nprivate\n"), 0o600))
 	inFolder := strings.NewReplacer("DIR", folder)
-	e := must(openEngine(t.Context(), budget))
+	e := must(openEngine(t.Context(), budget, 1, ""))
 	defer e.close()
 	for _, sql := range []string{
-		"", "SELECT 1; SELECT 2", "COPY t TO 'DIR/out.csv'", "EXPLAIN ANALYZE COPY t TO 'DIR/out.csv'", "WITH c AS (COPY t TO 'DIR/out.csv') FROM c",
+		"", "SELECT ?", "SELECT 1; SELECT 2", "COPY t TO 'DIR/out.csv'", "EXPLAIN ANALYZE COPY t TO 'DIR/out.csv'", "WITH c AS (COPY t TO 'DIR/out.csv') FROM c",
 		"WITH d AS (DELETE FROM t RETURNING *) FROM d", "INSERT INTO t VALUES ('x')", "CREATE TABLE u AS FROM t", "ATTACH 'DIR/out.db'", "LOAD json",
 		"SET enable_external_access = true", "PRAGMA version", "CALL checkpoint()", "FROM read_text('DIR/notes.csv')", "FROM glob('DIR/*')",
 		"SELECT (SELECT 1 FROM system.main.READ_CSV('DIR/notes.csv'))", "FROM query('SELECT 1')", "FROM enable_logging()",
@@ -159,6 +159,13 @@ func TestAnEndlessQueryStreamsAndCanBeInterrupted(t *testing.T) {
 func TestWhatOutgrowsMemoryIsSpilledAndThenRemoved(t *testing.T) {
 	folder := t.TempDir()
 	t.Setenv("TMPDIR", folder)
+	// One query was killed long ago, and another is still running.
+	killed := must(os.MkdirTemp("", spillPrefix))
+	running, remove := makeSpillFolder()
+	defer remove()
+	for _, old := range []string{killed, running} {
+		must(0, os.Chtimes(old, time.Time{}, time.Now().Add(-time.Hour)))
+	}
 	var spilled []string
 	errSeen := errors.New("the first rows have come")
 	look := writerFunc(func([]byte) (int, error) {
@@ -166,7 +173,7 @@ func TestWhatOutgrowsMemoryIsSpilledAndThenRemoved(t *testing.T) {
 		return 0, errSeen
 	})
 	err := Run(t.Context(), "SELECT n, repeat('x', 200) || n AS s FROM range(400_000) AS r(n) ORDER BY hash(n)", nil, memory.Least, to(look, jsonl))
-	if left := must(os.ReadDir(folder)); !errors.Is(err, errSeen) || len(spilled) == 0 || len(left) > 0 {
+	if left := must(filepath.Glob(filepath.Join(folder, "*"))); !errors.Is(err, errSeen) || len(spilled) == 0 || len(left) != 1 || left[0] != running {
 		t.Errorf("it gave %v, spilled %s and left %s", err, spilled, left)
 	}
 }

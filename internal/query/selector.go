@@ -55,7 +55,7 @@ func NewSelector(ctx context.Context, where string, sets []string, memory int64)
 }
 
 func newSelector(ctx context.Context, where string, memory int64) (*Selector, error) {
-	e, err := openEngine(ctx, memory)
+	e, err := openEngine(ctx, memory, 1, "") // it takes one stream of rows, and holds none
 	if err != nil {
 		return nil, err
 	}
