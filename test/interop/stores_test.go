@@ -56,6 +56,9 @@ func endToEnd(t *testing.T, b *table, place teststores.Table) {
 	b.with("--state-dir", b.Path("new-state"))
 	b.write(`{"id":"deleted-2","p":"a/b","version":1}`, `{"id":"kept-2","p":"50%","version":3}`, `{"id":"new","p":"end.","version":1}`)
 	b.Run("verify", b.location)
+	if got := b.Run("sql", "SELECT p FROM t WHERE p = 'end.' AND id = 'new'", "--table", "t="+b.location+"@latest").Stdout; got != `{"p":"end."}`+"\n" {
+		t.Errorf("sql gave %s", got)
+	}
 	now("compacted").snapshot(3*len(members) + 1).readOptimized().timeTravel().changesSince(1)
 	compare()
 }
