@@ -1,0 +1,122 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/ingestd/ingestd/test/internal/harness"
+)
+
+func loadCounts(u *harness.User, args ...string) string {
+	return cells(u.Rows(append([]string{"load"}, args...)...), "read", "stored", "replaced", "deleted", "late", "rejected", "filtered")
+}
+
+func refused(t *testing.T, result harness.Result, code int, parts ...string) {
+	t.Helper()
+	equal(t, "the exit code", result.Code, code)
+	contains(t, result.Stderr, parts...)
+}
+
+func TestLoadAsAUserMeetsIt(t *testing.T) {
+	t.Parallel()
+	u := harness.NewUser(t)
+	u.Write("a.csv", "id,ts,v\n1,1,1.5\n2,1,2\n1,2,3\n")
+	u.Write("b.jsonl", `{"id":2,"ts":0,"v":9}`+"\n"+`{"id":3,"ts":1,"v":"high"}`+"\n"+`{"id":4,"ts":1}`+"\n"+`{"id":1,"ts":3,"_hoodie_is_deleted":true}`)
+	table := func() string { return cells(u.Rows("read", "t"), "id", "v") }
+
+	refused(t, u.Try("load", "a.csv", "t"), 2, "the table comes first")
+	refused(t, u.Try("load", "t", "a.csv"), 2, "--key")
+	refused(t, u.Try("load", "t", "a.csv", "b.jsonl", "--key", "id"), 1, "b.jsonl line 2", "--on-bad-record reject")
+	contains(t, u.Run("load", "t", "a.csv", "--key", "id", "--dry-run").Stdout, `"read":3,"stored":2`, `{"name":"v","type":"double"}`)
+	if _, err := os.Stat(u.Path("t")); err == nil {
+		t.Error("a failed load or a dry run left a table behind")
+	}
+	equal(t, "the first load", loadCounts(u, "t", "a.csv", "--key", "id", "--order-by", "ts", "--state-dir", "spill"), "3:2:1:0:0:0:0")
+	refused(t, u.Try("load", "t", "b.jsonl"), 1, "b.jsonl line 2")
+	equal(t, "after a failure", table(), "1:3 2:2")
+	equal(t, "with rejects", loadCounts(u, "t", "b.jsonl", "--on-bad-record", "reject"), "4:1:0:1:1:1:0")
+	equal(t, "the reject", cells(u.Rows("rejects", "t"), "file", "line", "value"), `b.jsonl:2:{"id":3,"ts":1,"v":"high"}`)
+	u.Run("rejects", "replay", "t", "-X", "columns.v.expr=100")
+	equal(t, "after a replay", table(), "2:2 3:100 4:<nil>")
+
+	u.Stdin = "id,ts,v\n7,1,7\n"
+	refused(t, u.Try("load", "t", "-", "--overwrite"), 2, "add --yes")
+	refused(t, u.Try("load", "t", "a.csv", "--overwrite"), 2, "Replace the table's 3 rows with 2 rows?", "nothing was changed")
+	equal(t, "an overwrite", cells(u.Rows("load", "t", "-", "--overwrite", "--yes"), "stored", "removed"), "1:3")
+	equal(t, "after it", table(), "7:7")
+	u.Run("verify", "t")
+
+	equal(t, "appending", loadCounts(u, "log", "a.csv", "--key", "auto"), "3:3:0:0:0:0:0")
+	equal(t, "the same file again", loadCounts(u, "log", "a.csv"), "3:3:3:0:0:0:0")
+	equal(t, "its rows", cells(u.Rows("read", "log"), "id", "v"), "1:1.5 1:3 2:2")
+}
+
+func TestAnExportLoadsBackAsItWas(t *testing.T) {
+	t.Parallel()
+	u := harness.NewUser(t)
+	u.Write("in.json", `{"the id":1,"at":{"ts":"2026-03-01T10:00:00Z"},"n":9007199254740993,"price":1.10,"doc":{"a":[1]},"tags":["x"],"m":{"k":2},"b":"/wA="}`)
+	flags := strings.Split("--key|the id|--partition-by|day(at.ts)|--column|price=decimal(5,2)|--column|doc=json|--column|m=map<int>|--column|b=bytes", "|")
+	u.Run(append([]string{"load", "t", "in.json"}, flags...)...)
+	want := u.Run("read", "t").Stdout
+	u.Write("out", u.Run("read", "t", "--meta", "-o", "parquet").Stdout)
+	u.Run("load", "copy", "t", "--key", "the_id")
+	equal(t, "a copy", u.Run("read", "copy").Stdout, want)
+	for _, from := range []string{"out", "copy"} {
+		u.Run("load", "t", from, "--overwrite", "--yes")
+		equal(t, "from "+from, u.Run("read", "t").Stdout, want)
+	}
+}
+
+// The expected figures come with the data.
+func TestLoadingTheDatasets(t *testing.T) {
+	t.Parallel()
+	u := harness.NewUser(t)
+	data := func(name string) string { return harness.Shared(t, "data/"+name) }
+	load := func(table, flags string, files ...string) []harness.Row {
+		u.Run(slices.Concat([]string{"load", table}, strings.Fields(flags), files)...)
+		return u.Rows("read", table)
+	}
+	rows := load("ticks", "--key key --order-by ts --partition-by date", data("stock-ticks/batch_2.json"), data("stock-ticks/batch_1.json"))
+	equal(t, "ticks", fmt.Sprintf("%d %.0f %.4f", len(rows), sum(rows, "volume"), sum(rows, "close")), "197 2843898 17926.7507")
+
+	rows = load("quakes", "--key properties.net --order-by properties.time", data("sensors/usgs_earthquakes.ndjson"))
+	equal(t, "networks", len(rows), 12)
+	contains(t, cells(rows, "properties_net", "id"), "ci:ci37868143", "us:us1000chvf")
+	u.Write("quakes.geojson", `{"type":"FeatureCollection","features":[`+strings.Join(lines(t, "data/sensors/usgs_earthquakes.ndjson"), ",")+"]}")
+	rows = load("geo", "--key id -X explode=features -X columns.mag.from=properties.mag", "quakes.geojson")
+	equal(t, "GeoJSON", fmt.Sprintf("%d %.2f", len(rows), sum(slices.DeleteFunc(rows, func(row harness.Row) bool { return row["mag"] == nil }), "mag")), "1707 2616.39")
+
+	uplinks := data("lorawan/chirpstack_uplinks.ndjson.gz")
+	refused(t, u.Try("load", "uplinks", uplinks, "--key", "devEUI,fCnt"), 1, "line 15: ")
+	equal(t, "uplinks", cells(u.Rows("load", "uplinks", uplinks, "--key", "devEUI,fCnt", "--order-by", "_timestamp", "--on-bad-record", "reject"),
+		"read", "stored", "rejected"), "9786:9417:368")
+
+	for _, name := range []string{"exclude", "include"} {
+		rows = load(name, "--key id --order-by source.pos --input debezium", data("debezium/debezium-data-schema-"+name+".txt"))
+		equal(t, name, fmt.Sprintf("%d %.2f", len(rows), sum(rows, "weight")), "10 42.57")
+	}
+	want := cells(harness.ParseRows(t, strings.Join(lines(t, "data/avro/weather.json"), "\n")), "station", "time", "temp")
+	for _, name := range []string{"weather", "weather-deflate", "weather-snappy", "weather-zstd"} {
+		equal(t, name, cells(load(name, "--key auto", data("avro/"+name+".avro")), "station", "time", "temp"), want)
+	}
+	equal(t, "unions", cells(load("unions", "--key auto", data("avro/withUnion.avro")), "data1", "data2"), `"textValue":<nil> 123:{"d1":false} 3:{"d1":"text value"}`)
+}
+
+func TestLoadingTablesThatSparkWrote(t *testing.T) {
+	t.Parallel()
+	u := harness.NewUser(t)
+	for _, name := range []string{"mor_v6_lifecycle", "mor_v8_lifecycle", "mor_v6_types"} {
+		harness.Must(t, exec.Command("tar", "-xzf", harness.Shared(t, "tables/"+name+".tar.gz"), "-C", u.Dir).Run())
+		u.Run("load", "copy-"+name, name, "--key", "auto")
+		rows := u.Rows("read", "copy-"+name)
+		for _, row := range rows {
+			delete(row, "_key")
+		}
+		equal(t, name, fmt.Sprint(rows), fmt.Sprint(u.Rows("read", name)))
+		equal(t, "its length", len(rows), len(lines(t, "tables/"+name+".expected.jsonl")))
+	}
+}
