@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -57,10 +58,15 @@ var fileWords = strings.NewReplacer(
 	"the message", "the record", "every message", "every record", "each message", "each record", "such messages", "such records", "; send ", "; write ",
 )
 
+var remark = regexp.MustCompile("^(//|/\\*|#|```)")
+
 func (w *worker) reason(cause error) string {
 	text := strings.ToValidUTF8(cause.Error(), "?")
 	if !w.loaded {
 		return text
+	}
+	if strings.Contains(text, "is not JSON") && remark.Match(w.message.Value) {
+		return "the line is a comment or a Markdown fence, which JSON does not have; remove it"
 	}
 	for _, c := range w.rules.columns {
 		if c.fixed && slices.ContainsFunc(c.sources, onlyInKafka) && strings.Contains(text, "missing") && w.tape.Member(w.root, c.name) == tape.Absent {
@@ -143,6 +149,13 @@ func (e *encoder) exported(name []byte) (at int, _ bool) {
 		}
 	}
 	return -1, false
+}
+
+// isJSONText reports whether a file that has only text for a json column has JSON there. It leaves that in aside.
+func (e *encoder) isJSONText(ref tape.Ref) bool {
+	label := e.tape.Type(ref)
+	return e.loaded && e.tape.Kind(ref) == tape.Text && (e.rules.Input.Format == "csv" || (label != nil && label.Kind == record.String)) &&
+		e.aside.ReadJSON(e.tape.Text(ref)) == nil
 }
 
 var hudiColumns = []string{record.CommitTimeColumn, record.CommitSeqnoColumn, record.RecordKeyColumn, record.PartitionPathColumn, record.FileNameColumn}

@@ -115,6 +115,8 @@ func (e *encoder) appendRare(s *step, ref tape.Ref, castable bool) (err error) {
 // Those that a schema puts among other types are in base64.
 func (e *encoder) appendJSON(s *step, ref tape.Ref) error {
 	switch label := e.tape.Type(ref); {
+	case e.isJSONText(ref):
+		e.scratch = e.aside.AppendJSON(e.scratch[:0], tape.Root)
 	case e.tape.Kind(ref) != tape.Binary || (label != nil && label.Kind == record.JSON):
 		e.scratch = e.tape.AppendJSON(e.scratch[:0], ref)
 	case e.aside.ReadJSON(e.tape.Text(ref)) == nil && e.aside.Kind(tape.Root) >= tape.Object:

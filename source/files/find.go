@@ -251,9 +251,11 @@ func (f *finder) addEntry(store sink.Store, folder, shown, entry string, depth i
 	if !isFolder {
 		return f.addObject(store, path.Join(folder, name), shown+"/"+name, 0)
 	}
-	// Azure's empty object for the folder is no file.
-	if last := len(f.inputs) - 1; last >= 0 && f.inputs[last].name == shown+"/"+name && isEmpty(f.inputs[last]) {
-		f.inputs = f.inputs[:last]
+	// Azure's empty object for the folder is no file. Only names that start as its own does sort between the two.
+	for i := len(f.inputs) - 1; i >= 0 && strings.HasPrefix(f.inputs[i].name, shown+"/"+name); i-- {
+		if f.inputs[i].name == shown+"/"+name && isEmpty(f.inputs[i]) {
+			f.inputs = slices.Delete(f.inputs, i, i+1)
+		}
 	}
 	return f.addPrefix(store, path.Join(folder, name), shown+"/"+name, depth+1)
 }

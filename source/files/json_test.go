@@ -35,6 +35,7 @@ func TestJSONHoweverItIsLaidOut(t *testing.T) {
 		"[" + a + "," + b:                        "stdin line 1: the JSON ends before its array does",
 		"[" + a + ",\n" + b[:9]:                  "stdin line 2: the JSON ends before what starts here is closed",
 		"[" + a + "\n" + b + "]":                 "stdin line 2: the file is not JSON",
+		"[" + a + ",\n// more\n" + b + "]":       "stdin line 2: the line is a comment",
 		"[" + a + "]]":                           "is out of place",
 		"[" + a + "," + b + ",7]":                "stdin line 1, record 3: the record is 7",
 		pretty(a) + "\n" + pretty(`{"id":null}`): "stdin line 5: ",

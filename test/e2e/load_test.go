@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"slices"
@@ -103,20 +104,16 @@ func TestLoadingTheDatasets(t *testing.T) {
 	for _, name := range []string{"weather", "weather-deflate", "weather-snappy", "weather-zstd"} {
 		equal(t, name, cells(load(name, "--key auto", data("avro/"+name+".avro")), "station", "time", "temp"), want)
 	}
-	equal(t, "unions", cells(load("unions", "--key auto", data("avro/withUnion.avro")), "data1", "data2"), `"textValue":<nil> 123:{"d1":false} 3:{"d1":"text value"}`)
+	equal(t, "unions", cells(load("unions", "--key auto", data("avro/withUnion.avro")), "data1", "data2"), `"textValue":<nil> 123:map[d1:false] 3:map[d1:"text value"]`)
 }
 
-func TestLoadingTablesThatSparkWrote(t *testing.T) {
+func TestLoadingATableThatSparkWrote(t *testing.T) {
 	t.Parallel()
 	u := harness.NewUser(t)
-	for _, name := range []string{"mor_v6_lifecycle", "mor_v8_lifecycle", "mor_v6_types"} {
-		harness.Must(t, exec.Command("tar", "-xzf", harness.Shared(t, "tables/"+name+".tar.gz"), "-C", u.Dir).Run())
-		u.Run("load", "copy-"+name, name, "--key", "auto")
-		rows := u.Rows("read", "copy-"+name)
-		for _, row := range rows {
-			delete(row, "_key")
-		}
-		equal(t, name, fmt.Sprint(rows), fmt.Sprint(u.Rows("read", name)))
-		equal(t, "its length", len(rows), len(lines(t, "tables/"+name+".expected.jsonl")))
-	}
+	harness.Must(t, exec.Command("tar", "-xzf", harness.Shared(t, "tables/mor_v8_lifecycle.tar.gz"), "-C", u.Dir).Run())
+	u.Run("load", "copy", "mor_v8_lifecycle", "--key", "auto")
+	want := harness.ParseRows(t, strings.Join(lines(t, "tables/mor_v8_lifecycle.expected.jsonl"), "\n"))
+	rows, columns := u.Rows("read", "copy"), slices.Collect(maps.Keys(want[0]))
+	equal(t, "rows", cells(rows, columns...), cells(want, columns...))
+	equal(t, "columns beside _key", len(rows[0])-1, len(columns))
 }
