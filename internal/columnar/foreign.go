@@ -1,6 +1,7 @@
 package columnar
 
 import (
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -42,12 +43,8 @@ func OpenForeign(in io.ReaderAt, size int64) (_ *Reader, schema string, err erro
 	return c.Reader, string(text), err
 }
 
-// CodecError is for pages that cannot be unpacked.
-type CodecError struct{ format.CompressionCodec }
-
-func (e CodecError) Error() string {
-	return fmt.Sprintf("its codec is %s, which is deprecated; write it again with zstd, snappy, gzip, brotli or lz4_raw", e.CompressionCodec)
-}
+// UnsupportedError is for a file that is not damaged, and still cannot be read.
+type UnsupportedError struct{ error }
 
 func checkGroups(footer *format.FileMetaData) error {
 	rows := int64(0)
@@ -55,7 +52,7 @@ func checkGroups(footer *format.FileMetaData) error {
 		rows += max(group.NumRows, 0)
 		for _, chunk := range group.Columns {
 			if codec := chunk.MetaData.Codec; codec == format.LZO || codec == format.Lz4 {
-				return CodecError{codec}
+				return UnsupportedError{fmt.Errorf("its codec is %s, which is not read; write it again with zstd, snappy, gzip, brotli or lz4_raw", codec)}
 			}
 		}
 	}
@@ -89,10 +86,14 @@ func (c *foreign) newName() string {
 }
 
 func (c *foreign) structOf(group *parquet.Column) (any, assembler) {
-	fields, members := []object{}, []assembler{}
+	fields, members, taken := []object{}, []assembler{}, map[string]bool{}
 	for _, column := range group.Columns() {
 		t, member := c.fieldOf(column)
-		fields, members = append(fields, object{"name": column.Name(), "type": t}), append(members, member)
+		name := cmp.Or(column.Name(), "_")
+		if taken[name] {
+			panic(readError{UnsupportedError{fmt.Errorf("it has two columns named %.100q; write it again with a name for each", name)}})
+		}
+		fields, members, taken[name] = append(fields, object{"name": name, "type": t}), append(members, member), true
 	}
 	return object{"type": "record", "name": c.newName(), "fields": fields}, func(dst []byte) []byte {
 		for _, member := range members {

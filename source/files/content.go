@@ -38,6 +38,7 @@ type content struct {
 	// whole gives them in any order. It is nil if they are packed, or come from a stream.
 	whole *io.SectionReader
 
+	ctx     context.Context
 	object  sink.Object // or nil
 	read    atomic.Int64
 	closers []func()
@@ -58,14 +59,17 @@ func (c *content) bytesRead() int64 {
 
 // ReadAt counts what is read of the object.
 func (c *content) ReadAt(buffer []byte, offset int64) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
 	n, err := c.object.ReadAt(buffer, offset)
 	c.read.Add(int64(n))
 	return n, err
 }
 
 func (c *content) open(ctx context.Context, in *input) (err error) {
-	if in.stream != nil {
-		return c.unpack(c.pipe(ctx, in.stream))
+	if c.ctx = ctx; in.stream != nil {
+		return c.unpack(c.pipe(in.stream))
 	}
 	if c.object, err = in.object(); err != nil {
 		return withoutPath(err)
@@ -95,9 +99,9 @@ func (c *content) rewind() error {
 }
 
 // pipe reads on a goroutine of its own, since opening or reading a stream may never end.
-func (c *content) pipe(ctx context.Context, open func() (io.ReadCloser, error)) io.Reader {
+func (c *content) pipe(open func() (io.ReadCloser, error)) io.Reader {
 	r, w := io.Pipe()
-	stop := context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })
+	stop := context.AfterFunc(c.ctx, func() { w.CloseWithError(c.ctx.Err()) })
 	c.closers = append(c.closers, func() { _, _ = stop(), r.Close() })
 	go func() {
 		stream, err := open()

@@ -152,6 +152,8 @@ func TestWhatCannotBeLoadedIsNamed(t *testing.T) {
 	} {
 		fails(t, read(byID, Options{}, name), want)
 	}
+	fails(t, read(byID, Options{Stdin: strings.NewReader(`{"ID":1,"v":2}`)}, "-"), "its fields are ID, v")
+	fails(t, read(byID, Options{Stdin: strings.NewReader(strings.ReplaceAll(fixture("pyarrow.parquet"), "u8", "id"))}, "-"), `two columns named "id"`)
 	fails(t, read(byID, Options{}, "-", "-"), "given twice")
 	fails(t, read(byID, Options{Format: "csv"}, "p"), "its format is parquet, and --input says csv")
 	fails(t, read(byID, Options{Format: "hudi"}, "p"), "it is no Hudi table")
@@ -274,6 +276,9 @@ func TestRejectsOfEveryFormatCanBeReplayed(t *testing.T) {
 	for name, format := range map[string]string{"a.csv": "", "b.json": "", "c.avro": "", "d.parquet": "", "e.txt": "debezium"} {
 		rejects = append(rejects, read(byID, Options{Format: format, Decoding: strict}, "site=x/"+name).rejects...)
 	}
+	var kept record.Batch
+	must(must(decode.New(byID, &record.Schema{}, decode.Config{Where: `kafka.topic == "a"`})).DecodeRejects(rejects, &kept))
+	equal(t, "kept from a condition on Kafka's fields", kept.Rejected(), "5")
 	for _, input := range []string{"json", "influx"} {
 		var batch record.Batch
 		var got outcome

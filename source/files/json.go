@@ -28,6 +28,8 @@ func (f *jsonFile) Next() ([]byte, int64, error) {
 			f.inArray, f.parted = false, false
 		case c == ',' && !f.parted:
 			f.parted = true
+		case c == '/', c == '#', c == '`':
+			return nil, f.line, errors.New("the line has a comment or a Markdown fence, which JSON does not have; remove it")
 		case f.inArray && !f.parted, c == ',', c == ']', c == '}', c == ':':
 			return nil, f.line, fmt.Errorf("the file is not JSON: %.20q is out of place; correct it, or check --input", f.rest[:lineEnd(f.rest)])
 		default:

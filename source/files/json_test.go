@@ -35,14 +35,15 @@ func TestJSONHoweverItIsLaidOut(t *testing.T) {
 		"[" + a + "," + b:                        "stdin line 1: the JSON ends before its array does",
 		"[" + a + ",\n" + b[:9]:                  "stdin line 2: the JSON ends before what starts here is closed",
 		"[" + a + "\n" + b + "]":                 "stdin line 2: the file is not JSON",
-		"[" + a + ",\n// more\n" + b + "]":       "stdin line 2: the line is a comment",
+		"[" + a + ",\n// more\n" + b + "]":       "stdin line 2: the line has a comment",
+		"```json\n" + a + "\n" + b:               "stdin line 1: the line has a comment",
 		"[" + a + "]]":                           "is out of place",
 		"[" + a + "," + b + ",7]":                "stdin line 1, record 3: the record is 7",
 		pretty(a) + "\n" + pretty(`{"id":null}`): "stdin line 5: ",
 		a + "\n" + b[:9]:                         "stdin line 2: the record is not JSON",
 		`{"type":"list","rows":[` + a + `]}`:     "-X explode=rows",
 	} {
-		fails(t, piped(text, decode.Config{}), want)
+		fails(t, read(byID, Options{Format: "json", Stdin: strings.NewReader(text)}, "-"), want)
 	}
 }
 
@@ -54,6 +55,7 @@ func TestABrokenLineSpoilsNoOther(t *testing.T) {
 
 func TestARecordPastTheLimit(t *testing.T) {
 	fails(t, piped(`{"id":1}`+"\n"+`{"features":"`+strings.Repeat("x", tape.MessageBytesMax+2*headBytes)+`"}`, decode.Config{}), "stdin line 2", "which is the limit", "jq")
+	fails(t, piped(`{"features":[`+strings.Repeat("0,", 1<<20)+`0]}`, decode.Config{}), "stdin line 1", "values", "jq")
 }
 
 // Small buffers put every kind of byte at the edge of one.

@@ -54,6 +54,12 @@ func TestLoadAsAUserMeetsIt(t *testing.T) {
 	equal(t, "appending", loadCounts(u, "log", "a.csv", "--key", "auto"), "3:3:0:0:0:0:0")
 	equal(t, "the same file again", loadCounts(u, "log", "a.csv"), "3:3:3:0:0:0:0")
 	equal(t, "its rows", cells(u.Rows("read", "log"), "id", "v"), "1:1.5 1:3 2:2")
+	u.Write("c.csv", "id,ts,v\n8,1,1\n9,1,high\n")
+	u.Run("load", "log", "c.csv", "--on-bad-record", "reject")
+	for _, command := range []string{"rejects replay log", "load log c.csv"} { // both give the row one key
+		u.Run(append(strings.Fields(command), "-X", "csv.null_values=high")...)
+		equal(t, command, len(u.Rows("read", "log")), 5)
+	}
 }
 
 func TestAnExportLoadsBackAsItWas(t *testing.T) {
