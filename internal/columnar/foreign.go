@@ -146,7 +146,7 @@ func (c *foreign) groupOf(group *parquet.Column) (any, assembler) {
 	if converted := c.elements[group].ConvertedType; converted.Valid && converted.V == deprecated.MapKeyValue {
 		isMap = true // older writers marked the map itself so
 	}
-	if !(isList || isMap) || len(group.Columns()) != 1 || !group.Columns()[0].Repeated() {
+	if (!isList && !isMap) || len(group.Columns()) != 1 || !group.Columns()[0].Repeated() {
 		return c.structOf(group)
 	}
 	repeated := group.Columns()[0]

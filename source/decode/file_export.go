@@ -1,6 +1,7 @@
 package decode
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/ingestd/ingestd/record"
@@ -41,24 +42,33 @@ func (p *plan) findAliases() {
 }
 
 // exported reports whether a file's top-level member needs no new column, and which it fills, or -1.
-func (e *encoder) exported(name []byte) (at int, _ bool) {
+// Beside the field that a column comes from, a member with the column's name may be something else.
+func (e *encoder) exported(member tape.Ref) (at int, _ bool) {
+	name := e.tape.Name(member)
 	if _, derived := e.rules.periods[string(name)]; derived || slices.Contains(hudiColumns, string(name)) {
 		return -1, true
 	}
 	for _, a := range e.plan.aliases {
 		if a.column == string(name) {
-			sent := within(&e.tape, e.root, a.from) != tape.Absent
-			return a.at, !sent || (a.at >= 0 && len(a.from) > 1)
+			field := within(&e.tape, e.root, a.from)
+			if field == tape.Absent {
+				return a.at, true
+			}
+			same := e.tape.Kind(member) < tape.Object && bytes.Equal(e.textOf(member), e.textOf(field))
+			return -1, a.at >= 0 && len(a.from) > 1 && (same || a.column == a.from.Column())
 		}
 	}
 	return -1, false
 }
 
-// isJSONText reports whether a file that has only text for a json column has JSON there. It leaves that in aside.
+// isJSONText reports whether a file has a json column's value as text, as exports do, and leaves that in aside.
+// Where the file is itself JSON, only an object or an array is taken so.
 func (e *encoder) isJSONText(ref tape.Ref) bool {
 	label := e.tape.Type(ref)
-	return e.loaded && e.tape.Kind(ref) == tape.Text && (e.rules.Input.Format == "csv" || (label != nil && label.Kind == record.String)) &&
-		e.aside.ReadJSON(e.tape.Text(ref)) == nil
+	if !e.loaded || e.tape.Kind(ref) != tape.Text || (label != nil && label.Kind == record.JSON) || e.aside.ReadJSON(e.tape.Text(ref)) != nil {
+		return false
+	}
+	return label != nil || e.rules.Input.Format == "csv" || e.aside.Kind(tape.Root) >= tape.Object
 }
 
 var hudiColumns = []string{record.CommitTimeColumn, record.CommitSeqnoColumn, record.RecordKeyColumn, record.PartitionPathColumn, record.FileNameColumn}

@@ -101,7 +101,7 @@ func (e *encoder) claim(fields []record.Field, ref tape.Ref) (declared int, rule
 
 func (g *grower) addMember(fields []record.Field, ref tape.Ref) []record.Field {
 	name := string(g.tape.Name(ref))
-	_, exported := g.exported(g.tape.Name(ref))
+	_, exported := g.exported(ref)
 	switch at, c := g.claim(fields, ref); {
 	case name == record.DeletedColumn, exported && g.loaded:
 	case at >= 0:

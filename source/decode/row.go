@@ -89,7 +89,7 @@ func (e *encoder) deleteOfNothing() (record.Row, error) {
 func (e *encoder) other(s *step, object, ref tape.Ref) error {
 	top, name := object == e.root, e.tape.Name(ref)
 	if top && e.loaded {
-		if at, exported := e.exported(name); exported {
+		if at, exported := e.exported(ref); exported {
 			if at >= 0 {
 				e.slots[at] = ref
 			}

@@ -37,7 +37,7 @@ func (s *splitter) open(ctx context.Context, f *file) (err error) {
 	case s.Format == "hudi":
 		return errors.New("it is no Hudi table; give the folder that holds .hoodie, or leave --input out")
 	}
-	if err := f.content.open(ctx, f.input); err != nil {
+	if err := f.open(ctx, f.input); err != nil {
 		return err
 	}
 	if s.spec.Auto {

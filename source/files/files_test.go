@@ -263,6 +263,8 @@ func TestKafkasFieldsAndExports(t *testing.T) {
 	equal(t, "where", read(byID, Options{Decoding: decode.Config{Where: "true", DeleteWhen: "false"}}, "bare.json"), `{"id":1}`)
 	fails(t, read(&record.Spec{Name: "t", Key: byID.Key, OrderBy: record.Path{"ts"}}, Options{Decoding: decode.Config{MaxFuture: 1}}, "future.json"),
 		"after the time of the load", "max_future")
+	renamed := decode.Config{Columns: []decode.Column{{Name: record.Path{"v"}, From: []record.Path{{"a", "b"}}, Type: must(record.ParseType("long"))}}}
+	equal(t, "a field that only shares a column's name", piped(`{"id":1,"a":{"b":1},"v":2}`, renamed), `{"v":1,"id":1,"a":{"b":1},"v_81da1886":2}`)
 	daily := &record.Spec{Name: "t", Key: []record.Path{{"the id"}}, PartitionBy: []record.Partitioner{{Field: record.Path{"at", "ts"}, Period: "day"}}}
 	equal(t, "an export", readInto(daily, read(daily, Options{}, "first.json").schema, Options{}, "export.json"),
 		`{"at_ts":"2026-03-02T00:00:00Z","the_id":2,"at":null,"at_ts_day":"2026-03-02"}`)

@@ -49,7 +49,8 @@ func (f *jsonFile) value() ([]byte, int64, error) {
 	for !s.scan(f.rest) {
 		if f.more() {
 			continue
-		} else if f.err != io.EOF { //nolint:errorlint // a wrapped one means something else
+		}
+		if f.err != io.EOF { //nolint:errorlint // a wrapped one means something else
 			return nil, f.line, f.err
 		} else if s.depth > 0 || s.quoted {
 			return nil, f.line, errCutJSON

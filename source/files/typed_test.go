@@ -60,7 +60,7 @@ func TestDamageNeverGivesFewerRowsInSilence(t *testing.T) {
 			for what, content := range map[string]string{"cut": whole[:at], "flipped": string(flipped)} {
 				got := read(auto, Options{Format: filepath.Ext(name)[1:], Stdin: strings.NewReader(content)}, "-")
 				// Avro does not mark its end, so a file that stops after a block is a whole one.
-				if got.err == nil && len(got.rows) != 100 && !(what == "cut" && strings.HasSuffix(content, "0123456789abcdef")) {
+				if got.err == nil && len(got.rows) != 100 && (what != "cut" || !strings.HasSuffix(content, "0123456789abcdef")) {
 					t.Errorf("%s, %s at %d, gives %d rows", name, what, at, len(got.rows))
 				} else if got.err != nil && strings.Contains(got.err.Error(), "a fault in ingestd") {
 					t.Errorf("%s, %s at %d: %v", name, what, at, got.err)

@@ -70,9 +70,10 @@ func TestAnExportLoadsBackAsItWas(t *testing.T) {
 	u.Run(append([]string{"load", "t", "in.json"}, flags...)...)
 	want := u.Run("read", "t").Stdout
 	u.Write("out", u.Run("read", "t", "--meta", "-o", "parquet").Stdout)
+	u.Write("out.jsonl", want)
 	u.Run("load", "copy", "t", "--key", "the_id")
 	equal(t, "a copy", u.Run("read", "copy").Stdout, want)
-	for _, from := range []string{"out", "copy"} {
+	for _, from := range []string{"out", "out.jsonl", "copy"} {
 		u.Run("load", "t", from, "--overwrite", "--yes")
 		equal(t, "from "+from, u.Run("read", "t").Stdout, want)
 	}

@@ -42,22 +42,32 @@ def write_pyarrow() -> None:
     pq.write_table(table, here / "pyarrow.parquet", store_decimal_as_integer=True, data_page_version="2.0", **plain)
     numbers = pa.table({"id": range(1, 101), "text": [f"row {n % 7}" for n in range(1, 101)]})
     for codec in ["none", "gzip", "brotli", "lz4", "zstd"]:
-        pq.write_table(numbers, here / f"{codec}.parquet", compression=codec, row_group_size=40, write_page_checksum=True, **plain)
+        pq.write_table(
+            numbers, here / f"{codec}.parquet", compression=codec, row_group_size=40, write_page_checksum=True, **plain
+        )
 
 
 def write_duckdb() -> None:
     duckdb.sql(f"""COPY (SELECT 1 AS id, uuid '00112233-4455-6677-8899-aabbccddeeff' AS uuid, json '{{"a":[1]}}' AS doc,
         interval '1 month 2 days 3.5 seconds' AS span, 'ok'::enum('ok', 'bad') AS state, date '0001-01-01' AS day,
-        12.345::decimal(18,3) AS amount, {{'at': timestamp '2026-03-01 01:02:03'}} AS inner, map {{'k': [1, 2]}} AS lists, 1.5::double AS x
+        12.345::decimal(18,3) AS amount, {{'at': timestamp '2026-03-01 01:02:03'}} AS inner,
+        map {{'k': [1, 2]}} AS lists, 1.5::double AS x
         ) TO '{here / "duckdb.parquet"}' (FORMAT parquet, PARQUET_VERSION v2)""")
 
 
 def write_spark() -> None:
-    spark = SparkSession.builder.master("local[1]").config("spark.ui.enabled", "false").config("spark.driver.host", "127.0.0.1").getOrCreate()
+    spark = (
+        SparkSession.builder.master("local[1]")
+        .config("spark.ui.enabled", "false")
+        .config("spark.driver.host", "127.0.0.1")
+        .getOrCreate()
+    )
     spark.conf.set("spark.sql.session.timeZone", "UTC")
     rows = spark.sql("""SELECT * FROM VALUES
-        (1, timestamp '9999-12-31 23:59:59.999999', -1.25BD, array(named_struct('a', 1), null), array(3, 4), map('k', 1L)),
-        (2, timestamp '1969-12-31 23:59:59.5', null, array(), array(5), null) AS t(id, at, amount, items, required, counts)""")
+        (1, timestamp '9999-12-31 23:59:59.999999', -1.25BD,
+            array(named_struct('a', 1), null), array(3, 4), map('k', 1L)),
+        (2, timestamp '1969-12-31 23:59:59.5', null, array(), array(5), null)
+        AS t(id, at, amount, items, required, counts)""")
     for name, legacy in [("spark", "false"), ("spark-legacy", "true")]:
         spark.conf.set("spark.sql.parquet.writeLegacyFormat", legacy)
         with tempfile.TemporaryDirectory() as folder:
@@ -66,7 +76,11 @@ def write_spark() -> None:
 
 
 def write_avro() -> None:
-    schema = {"type": "record", "name": "r", "fields": [{"name": "id", "type": "long"}, {"name": "text", "type": "string"}]}
+    schema = {
+        "type": "record",
+        "name": "r",
+        "fields": [{"name": "id", "type": "long"}, {"name": "text", "type": "string"}],
+    }
     for codec in ["null", "deflate", "bzip2", "xz"]:
         with open(here / f"{codec}.avro", "wb") as out:
             rows = ({"id": n, "text": f"row {n % 7}"} for n in range(1, 101))

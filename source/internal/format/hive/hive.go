@@ -31,7 +31,7 @@ func Of(paths []string) []Columns {
 			if name, value, ok := strings.Cut(folder, "="); ok && name != "" {
 				c := column{name: unescape(name), value: unescape(value)}
 				_, isDate := c.date()
-				all[i], text[c.name] = append(all[i], c), text[c.name] || !(c.isNull() || c.isWhole() || isDate)
+				all[i], text[c.name] = append(all[i], c), text[c.name] || (!c.isNull() && !c.isWhole() && !isDate)
 			}
 		}
 	}
