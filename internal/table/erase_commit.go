@@ -20,6 +20,13 @@ type currentRows struct {
 	picked *keySet
 }
 
+func (c *currentRows) picks(key []byte) (picked bool, err error) {
+	if picked = c.picked.count == c.count; !picked {
+		_, picked, err = c.picked.note(key)
+	}
+	return picked, err
+}
+
 func (e *eraser) judge(ctx context.Context, state *timeline.State) (*currentRows, error) {
 	current := &currentRows{picked: e.scratch.newSet()}
 	if e.matched.count == 0 {
@@ -112,7 +119,7 @@ type successor struct {
 	*eraser
 	job     rewrite.Job
 	state   *timeline.State
-	picked  *keySet
+	current *currentRows
 	changes *filegroup.Spool
 	write   timeline.Write
 }
@@ -132,7 +139,7 @@ func (e *eraser) replace(ctx context.Context, turn *timeline.Turn, state *timeli
 	}
 	e.instant, e.spared = turn.Instant(), e.scratch.newSet()
 	job := rewrite.Job{Files: filegroup.New(e.Journal.Store(), state.Spec, state.Schema), Instant: e.instant, Check: turn.Check}
-	s := &successor{eraser: e, job: job, state: state, picked: current.picked, changes: filegroup.NewSpool()}
+	s := &successor{eraser: e, job: job, state: state, current: current, changes: filegroup.NewSpool()}
 	defer s.changes.Close()
 	for i, slice := range current.slices {
 		if err := s.rewrite(ctx, slice, targets[i].Group); err != nil {
@@ -168,7 +175,7 @@ func (s *successor) rewrite(ctx context.Context, slice *timeline.Slice, group fi
 func (s *successor) settle(row *filegroup.Entry, partition string) (*filegroup.Entry, error) {
 	counts, change := &s.write.Counts, &filegroup.Entry{Key: row.Key, Data: row.Data}
 	change.Stamp(s.instant, filegroup.Changed, int(counts.Records()))
-	_, picked, err := s.picked.note(row.Key)
+	picked, err := s.current.picks(row.Key)
 	if err != nil {
 		return nil, err
 	}

@@ -7,11 +7,13 @@ import (
 	"os"
 
 	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/sstable"
 
 	"github.com/ingestd/ingestd/filegroup"
 )
 
-// scratchBytes is the size of each of a scratch's two tables in memory, and of its cache.
+// scratchBytes is the size of each of a scratch's two tables in memory. Its cache, which counts them, has three times both.
 const scratchBytes = 4 << 20
 
 // A scratch holds sets of any size, in a temporary folder. It is safe for concurrent use.
@@ -32,7 +34,12 @@ func openScratch() (*scratch, error) {
 	if err != nil {
 		return nil, scratchFailure(err)
 	}
-	db, err := pebble.Open(folder, &pebble.Options{DisableWAL: true, MemTableSize: scratchBytes, CacheSize: 3 * scratchBytes, Logger: silentLog{}})
+	options := &pebble.Options{DisableWAL: true, MemTableSize: scratchBytes, CacheSize: 6 * scratchBytes, Logger: silentLog{}}
+	options.Levels[0] = pebble.LevelOptions{
+		FilterPolicy: bloom.FilterPolicy(10),
+		Compression:  func() *sstable.CompressionProfile { return sstable.NoCompression },
+	}
+	db, err := pebble.Open(folder, options)
 	if err != nil {
 		return nil, scratchFailure(errors.Join(err, os.RemoveAll(folder)))
 	}
@@ -51,7 +58,7 @@ func (s *scratch) close() {
 	_ = os.RemoveAll(s.folder)
 }
 
-// A keySet is an ordered set of keys, each with a note.
+// A keySet is an ordered set of keys, each with a note. Only seeking may run beside its other methods.
 type keySet struct {
 	db     *pebble.DB
 	prefix string
@@ -66,6 +73,9 @@ func (s *scratch) newSet() *keySet {
 func (s *keySet) stored(key []byte) []byte { return append([]byte(s.prefix), key...) }
 
 func (s *keySet) note(key []byte) (note string, found bool, _ error) {
+	if s.count == 0 {
+		return "", false, nil
+	}
 	value, closer, err := s.db.Get(s.stored(key))
 	if errors.Is(err, pebble.ErrNotFound) {
 		return "", false, nil
@@ -76,7 +86,7 @@ func (s *keySet) note(key []byte) (note string, found bool, _ error) {
 	return string(value), true, nil
 }
 
-// add keeps a key's first note. Only one goroutine may call it.
+// add keeps a key's first note.
 func (s *keySet) add(key, note []byte) error {
 	if _, found, err := s.note(key); found || err != nil {
 		return err

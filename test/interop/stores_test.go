@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/ingestd/ingestd/internal/teststores"
+	"github.com/ingestd/ingestd/sink"
 	"github.com/ingestd/ingestd/test/internal/engines"
 	"github.com/ingestd/ingestd/test/internal/harness"
 )
@@ -30,8 +31,25 @@ func TestHudiRSReadsObjectStores(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			teststores.Setenv(t)
 			place := teststores.New(t, c.kind)
-			endToEnd(t, newTable(t, harness.FakeKafka(t), c.url(place)), place)
+			b := newTable(t, harness.FakeKafka(t), c.url(place))
+			if endToEnd(t, b, place); b.location == place.URL {
+				eraseAndDrop(t, b)
+			}
 		})
+	}
+}
+
+func eraseAndDrop(t *testing.T, b *table) {
+	b.Run("delete", b.location, "--erase", "--where", "id = 'kept-2'", "--yes")
+	if b.Run("verify", b.location); strings.Contains(b.Run("read", b.location, "--as-of", "~1").Stdout, `"kept-2"`) {
+		t.Error("the past still has the erased row")
+	}
+	b.Run("drop", b.location, "--yes")
+	store, err := sink.Open(t.Context(), b.location)
+	harness.Must(t, err)
+	defer store.Close()
+	if left, err := store.List(t.Context(), ""); err != nil || len(left) > 0 {
+		t.Errorf("the drop left %q: %v", left, err)
 	}
 }
 

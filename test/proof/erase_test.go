@@ -242,7 +242,9 @@ func TestErasureLeavesTheValueInNoFile(t *testing.T) {
 	p.feed([]event{upsert(6, "east", 9)})
 	p.pass(2 * time.Hour)
 	must(t, p.clean())
-	attic := slices.DeleteFunc(p.store.Names(), func(name string) bool { return !strings.Contains(name, "/kept/") && !strings.Contains(name, "/changes/") })
+	attic := slices.DeleteFunc(p.store.Names(), func(name string) bool {
+		return !strings.Contains(name, "/kept/") && !strings.Contains(name, "/changes/")
+	})
 	if p.verify(); len(attic) != 1 || p.state().Upkeep.Hurried != "" {
 		t.Errorf("besides the list of substitutes there are %q, and the cleaner has %+v", attic, p.state().Upkeep)
 	}
