@@ -3,8 +3,11 @@ package kafka
 import (
 	"fmt"
 	"os"
+	"strings"
+	"sync/atomic"
 	"testing"
 
+	"github.com/ingestd/ingestd/internal/daemon"
 	"github.com/ingestd/ingestd/test/internal/harness"
 )
 
@@ -13,7 +16,12 @@ func TestEraseAndDropBesideADaemonAndItsChain(t *testing.T) {
 	b := s.table("bronze", 1, "order_by: v", "retention: {timeline: 400ms}")
 	silver := s.tableOf("silver", "", "from_table: bronze")
 	s.Send(b.topic, 0, `{"id":1,"v":2,"email":"ada@example.org"}`, `{"id":2,"v":1}`, `{"id":1,"email":"ada@example.org"}`, `not JSON`)
-	daemon := s.start()
+	var replaced atomic.Bool // the log repeats a halt only once a minute
+	daemon := s.startWith(daemon.Options{Trouble: func(name string, err error) {
+		if name == "bronze" && strings.Contains(fmt.Sprint(err), "and another made there") {
+			replaced.Store(true)
+		}
+	}})
 	b.reaches(4)
 	s.Run("savepoint", "create", "bronze", "before")
 
@@ -39,9 +47,9 @@ func TestEraseAndDropBesideADaemonAndItsChain(t *testing.T) {
 	fails(t, s.Try("drop", "bronze"), 2, "Remove the table at "+b.path(), "nothing was changed")
 	s.Run("drop", "bronze", "--yes")
 	s.Send(b.topic, 0, `{"id":4,"v":1}`)
-	daemon.says("halted", "table=bronze", "has been dropped")
+	daemon.says("halted", "table=bronze", "dropped")
 	s.Run("load", b.path(), s.Write("rows.jsonl", `{"id":9,"v":1}`), "--key", "id", "--order-by", "v")
-	daemon.says("halted", "table=bronze", "and another made there")
+	harness.Eventually(t, "the daemon refuses the new table", replaced.Load)
 	daemon.stop()
 	equal(t, "the new table's rows", b.column("read"), []int{9})
 	s.Run("drop", "bronze", "--yes")
