@@ -236,10 +236,13 @@ func constant(n node) string {
 }
 
 func (c *condition) column(position int) term {
-	if position < 0 || position >= len(c.whole.Fields) || !(columnar.Bounded(c.whole.Fields[position].Type) || c.partitions(c.whole.Fields[position])) {
+	if position < 0 || position >= len(c.whole.Fields) {
 		return term{}
 	}
 	field := c.whole.Fields[position]
+	if !columnar.Bounded(field.Type) && !c.partitions(field) {
+		return term{}
+	}
 	if c.bounded.Index(field.Name) < 0 {
 		c.bounded.Fields = append(c.bounded.Fields, field)
 	}

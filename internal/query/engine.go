@@ -73,7 +73,11 @@ func openEngine(ctx context.Context, memory int64, threads int, spill string) (_
 	if duck.OpenExt("", &e.database, config, &message) != duck.StateSuccess || duck.Connect(e.database, &e.connection) != duck.StateSuccess {
 		return nil, fmt.Errorf("starting DuckDB: %s", message)
 	}
-	return e, e.execute(ctx, append([]string{"SET TimeZone = 'UTC'", "SET Calendar = 'gregorian'"}, stoppedClock(time.Now())...)...)
+	setup := []string{
+		"SET TimeZone = 'UTC'", "SET Calendar = 'gregorian'",
+		"SET enable_caching_operators = false", // or a filter gathers 2,048 rows, however large
+	}
+	return e, e.execute(ctx, append(setup, stoppedClock(time.Now())...)...)
 }
 
 // stoppedClock returns statements after which every later one sees the same time.

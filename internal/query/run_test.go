@@ -160,7 +160,8 @@ func TestWhatOutgrowsMemoryIsSpilledAndThenRemoved(t *testing.T) {
 	folder := t.TempDir()
 	t.Setenv("TMPDIR", folder)
 	// One query was killed long ago, and another is still running.
-	killed := must(os.MkdirTemp("", spillPrefix))
+	killed := filepath.Join(folder, spillPrefix+"1")
+	must(0, os.Mkdir(killed, 0o700))
 	running, remove := makeSpillFolder()
 	defer remove()
 	for _, old := range []string{killed, running} {
