@@ -22,7 +22,7 @@ type scenario func(*table)
 //	go test -tags integration ./test/interop -run 'EnginesAgree/(growth.*|hudi-rs)$'
 func TestEnginesAgree(t *testing.T) {
 	scenarios := map[string]scenario{}
-	for _, family := range []map[string]scenario{lifeCycles(), columnTypes(), orderings(), partitionings(), growths(), sizes(), filters(), upkeeps(), alterations()} {
+	for _, family := range []map[string]scenario{lifeCycles(), columnTypes(), orderings(), partitionings(), growths(), sizes(), filters(), upkeeps(), alterations(), jobs()} {
 		maps.Copy(scenarios, family)
 	}
 	kafka, folder := harness.FakeKafka(t), t.TempDir()
