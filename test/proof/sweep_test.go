@@ -129,8 +129,8 @@ func (w *world) retain(history time.Duration) {
 	w.policy.GroupBytes, w.policy.Timeline, w.policy.History, w.policy.Consumers = 4, time.Minute, history, history
 }
 
-// sweep gives each store operation of a stage's action the mishap in turn. It shows crashed each table as
-// the mishap left it, or in a freeze as a rival finds it, before any recovery.
+// sweep gives each store operation of a stage's action the mishap in turn. It then recovers, unless it is
+// given crashed: that is shown each table as the mishap left it, or in a freeze as a rival finds it.
 func sweep(t *testing.T, s stage, what mishap, crashed func(*oracle)) {
 	for n, more := 0, true; more && !t.Failed(); n++ {
 		more = false
@@ -139,7 +139,7 @@ func sweep(t *testing.T, s stage, what mishap, crashed func(*oracle)) {
 			p, o := w.start(), w.newOracle()
 			s.prepare(p)
 			inspect := func() {
-				if o.check() != nil {
+				if o.check() != nil && crashed != nil {
 					crashed(o)
 				}
 			}
@@ -165,7 +165,9 @@ func sweep(t *testing.T, s stage, what mishap, crashed func(*oracle)) {
 			if wasOpen && !errors.Is(err, timeline.ErrFenced) && !errors.Is(err, timeline.ErrStale) {
 				t.Fatalf("a rival took over an open write, and its writer then said: %v", err)
 			}
-			if inspect(); len(w.jobs) > 0 {
+			if inspect(); crashed != nil {
+				return
+			} else if len(w.jobs) > 0 {
 				w.outwait() // a job has no restart that would know its write for dead
 			}
 			w.produce(upsert(2, "west", 9), upsert(4, "north", 3))
@@ -187,7 +189,7 @@ func TestCrashSweep(t *testing.T) {
 		for _, what := range mishaps {
 			t.Run(s.name+"/"+string(what), func(t *testing.T) {
 				t.Parallel()
-				sweep(t, s, what, func(*oracle) {})
+				sweep(t, s, what, nil)
 			})
 		}
 	}
