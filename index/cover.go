@@ -16,6 +16,9 @@ func (x *Index) Cover(ctx context.Context, journal *timeline.Journal, state *tim
 	if err := x.wake(); err != nil {
 		return err
 	}
+	if err := x.Scrub(&state.Shards[shard]); err != nil {
+		return err
+	}
 	if err := x.checkTable(ctx, journal); err != nil {
 		return err
 	}
@@ -69,14 +72,37 @@ func (x *Index) checkTable(ctx context.Context, journal *timeline.Journal) (err 
 		}
 	}
 	if !usable {
-		x.cache.clear()
-		x.adopt(newMeta())
-		err = x.disk.discard()
+		err = x.empty()
 	}
 	if err == nil {
 		x.checked = journal
 	}
 	return err
+}
+
+func (x *Index) empty() error {
+	x.cache.clear()
+	x.adopt(newMeta())
+	return x.disk.discard()
+}
+
+// Scrub empties an index that is older than an erasure, and removes its files. Cover does so too.
+func (x *Index) Scrub(shard *timeline.Shard) error {
+	if x.erased == shard.Erased {
+		return nil
+	}
+	rested := !x.loaded
+	err := x.wake()
+	if err == nil && x.meta.Reach.Time < shard.Erased {
+		err, x.changed = x.empty(), false
+	}
+	if err != nil {
+		return err
+	}
+	if x.erased = shard.Erased; rested {
+		return x.Rest()
+	}
+	return nil
 }
 
 func (x *Index) scopeName(partition string) string {

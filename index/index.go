@@ -36,6 +36,7 @@ type Index struct {
 	groups   []groupRef // by number
 	retired  []uint32   // scopes to remove from Pebble once meta no longer names them there
 	departed string     // the shard's, when scopes were last compared with its partitions
+	erased   string     // the shard's, when Scrub last looked
 	changed  bool
 	unsaved  int
 	scratch  []byte

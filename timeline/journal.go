@@ -1,6 +1,7 @@
 package timeline
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -130,10 +131,16 @@ func (j *Journal) read(ctx context.Context, number uint64) (*entry, error) {
 	return e, nil
 }
 
+// ownStart spares the files of this version being parsed twice.
+var ownStart = fmt.Appendf(nil, `{"format":%d,`, formatVersion)
+
 // decodeOwn reads the JSON of one of ingestd's own files, unless a later release wrote it.
 func decodeOwn(name string, content []byte, value any) error {
 	var head struct{ Format int }
-	err := json.Unmarshal(content, &head)
+	var err error
+	if !bytes.HasPrefix(content, ownStart) {
+		err = json.Unmarshal(content, &head)
+	}
 	if err == nil && head.Format > formatVersion {
 		return fault.Halt(fault.ForeignWriter, "%s has format version %d, and this ingestd knows only %d; upgrade ingestd",
 			name, head.Format, formatVersion)

@@ -92,11 +92,18 @@ func (s *State) replace(shard *Shard, r *Replacement, write *Write) error {
 	if slices.ContainsFunc(write.Files, func(w Written) bool { return shard.Slices[w.Group.ID] != nil }) {
 		return errors.New("a replacement writes only new groups")
 	}
-	if r.Operation == Overwrite {
+	switch r.Operation {
+	case Erase:
+		shard.Erased = s.Mark.Time
+	case Overwrite:
 		return s.takeSchema(write.Schema)
-	} else if r.Operation != Restore {
-		return nil
+	case Restore:
+		s.restore(shard, write)
 	}
+	return nil
+}
+
+func (s *State) restore(shard *Shard, write *Write) {
 	if write.Schema != nil && !write.Schema.Struct().SameShape(s.Schema.Struct()) {
 		s.Shape, s.Resets = s.Shape+1, slices.Concat(s.Resets, []string{s.Mark.Time})
 	}
@@ -104,5 +111,4 @@ func (s *State) replace(shard *Shard, r *Replacement, write *Write) error {
 		s.Schema = write.Schema
 	}
 	shard.Offsets, s.Watermark, s.Revisions = record.Offsets{}, write.Watermark, s.Revisions+1
-	return nil
 }

@@ -68,6 +68,8 @@ type Shard struct {
 	Open   *OpenWrite        `json:"open,omitempty"`
 	// Departed is the newest write to any group that has been replaced.
 	Departed string `json:"departed,omitempty"`
+	// Erased is the cursor of the last erasure. An index from before it may have what that removed.
+	Erased string `json:"erased,omitempty"`
 	// Forgot is the greatest Slice.Forgot of the groups that have been replaced, which their successors do not inherit.
 	Forgot string `json:"forgot,omitempty"`
 }

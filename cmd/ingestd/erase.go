@@ -64,7 +64,7 @@ func erasureNotes(e table.Erased, state *timeline.State, retention timeline.Rete
 	return append(notes,
 		fmt.Sprintf("  - the rows' %s, which deletes and commits hold %s, and a savepoint while it exists",
 			strings.Join(state.Spec.FixedColumns(), ", "), deletesKept(state, retention)),
-		"  - hashes of the keys, with their ordering values, in each daemon's state folder, which is safe to delete")
+		"  - hashes of the keys, with their ordering values, in the state folder of a daemon that is not running; it removes them when it starts")
 }
 
 // deletesKept adds the retentions: a tombstone that has expired is then in the history.

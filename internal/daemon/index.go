@@ -50,6 +50,9 @@ func (r *runner) openIndex(folder string) (*sharedIndex, error) {
 
 // saveIndex follows a commit, and saves the index if that is due.
 func (s *session) saveIndex() error {
+	if err := s.scrubIndex(); err != nil { // a table with automatic keys does not otherwise look at it
+		return err
+	}
 	if s.keys.share.Excessive() {
 		return s.keys.Rest()
 	}
@@ -81,12 +84,17 @@ func (s *shard) shouldRest(idle time.Duration) bool {
 	return s.keys.share.Excessive() || (len(s.process.Tables) > 1 && idle > s.options.Patrol*restPatrols)
 }
 
+func (s *session) scrubIndex() error { return s.keys.Scrub(&s.journal.State().Shards[s.number]) }
+
 // restIndex saves the index of an idle table, and empties it if it should rest.
 func (s *session) restIndex(ctx context.Context) error {
 	if !s.mutex.TryLock() {
 		return nil // the commit that is under way sees to it
 	}
 	defer s.mutex.Unlock()
+	if err := s.scrubIndex(); err != nil {
+		return err
+	}
 	if s.shouldRest(s.idle()) {
 		return s.within(ctx, s.options.Budget.Commits, s.keys.Rest)
 	}

@@ -64,7 +64,7 @@ func (s *session) run(ctx, revoked context.Context) (err error) {
 	}
 	s.policy = s.settings.Policy(state.Retention)
 	s.policy.LogsMax = memory.Buffer(tableLogsMax)
-	if err := s.journal.SetRetention(ctx, s.policy.Retention); err != nil {
+	if err := errors.Join(s.journal.SetRetention(ctx, s.policy.Retention), s.scrubIndex()); err != nil {
 		return err
 	}
 	for {

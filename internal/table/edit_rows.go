@@ -88,15 +88,16 @@ func (m *rowMaker) setPeriod(p record.Partitioner) error {
 		return nil
 	}
 	from, to := avrorow.From(m.data, m.schema, at), avrorow.From(m.data, m.schema, at+1)
-	row := append(m.spare[:0], m.data[:len(m.data)-len(from.Rest())]...)
+	m.spare = append(m.spare[:0], m.data[:len(m.data)-len(from.Rest())]...)
 	if value := m.column(m.data, p.Field.Column()); value.Null() {
-		row = append(row, avrobin.Null)
+		m.spare = append(m.spare, avrobin.Null)
 	} else if t, ok := timeOf(value); ok {
-		row = p.AppendPeriod(row, t)
+		m.spare = p.AppendPeriod(m.spare, t)
 	} else {
 		return fmt.Errorf("%s would not be a time, and the table is partitioned by %s", value.Column, p)
 	}
-	m.data, m.spare = append(row, to.Rest()...), m.data
+	m.spare = append(m.spare, to.Rest()...)
+	m.data, m.spare = m.spare, m.data
 	return nil
 }
 

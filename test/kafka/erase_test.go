@@ -1,8 +1,12 @@
+//go:build cgo
+
 package kafka
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -10,6 +14,34 @@ import (
 	"github.com/ingestd/ingestd/internal/daemon"
 	"github.com/ingestd/ingestd/test/internal/harness"
 )
+
+func TestAnErasureRemovesTheIndexThatKnewTheRows(t *testing.T) {
+	s := onFake(t)
+	b := s.table("rows", 1, "order_by: v")
+	// The index holds ordering values as they are.
+	indexed := func(value string) (found bool) {
+		_ = filepath.WalkDir(s.Path("state"), func(name string, _ fs.DirEntry, _ error) error { // files come and go
+			content, _ := os.ReadFile(name)
+			found = found || strings.Contains(string(content), value)
+			return nil
+		})
+		return found
+	}
+	s.Send(b.topic, 0, `{"id":1,"v":"a-first-QZX"}`, `{"id":2,"v":"a-second-WKJ"}`)
+	s.drain()
+	equal(t, "the value is in the index", indexed("first-QZX"), true)
+	s.Run("delete", b.name, "--erase", "--where", "id = 1", "--yes")
+	s.drain()
+	equal(t, "the value is in the index of a daemon that has started again", indexed("first-QZX"), false)
+
+	s.Send(b.topic, 0, `{"id":1,"v":"a"}`, `{"id":3,"v":"a"}`)
+	s.drain()
+	equal(t, "the rows, without the late one", b.column("read"), []int{2, 3})
+	equal(t, "the other value is in the index", indexed("second-WKJ"), true)
+	s.start().says("consuming")
+	s.Run("delete", b.name, "--erase", "--where", "id = 2", "--yes")
+	harness.Eventually(t, "the idle daemon has removed its index", func() bool { return !indexed("second-WKJ") })
+}
 
 func TestEraseAndDropBesideADaemonAndItsChain(t *testing.T) {
 	s := onFake(t)
