@@ -72,8 +72,6 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	return exitFailed
 }
 
-const overrideHelp = "set any config key, as `a.b=value`; may be repeated"
-
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "ingestd",
@@ -87,7 +85,7 @@ New here? Try: ingestd demo`,
 		SilenceUsage:  true,
 	}
 	root.PersistentFlags().StringP("config", "c", "", "config `FILE` (default $INGESTD_CONFIG)")
-	root.PersistentFlags().StringArrayP("set", "X", nil, overrideHelp)
+	root.PersistentFlags().StringArrayP("setting", "X", nil, "set any config key, as `a.b=value`; may be repeated")
 	root.AddCommand(newDemo(), newRun(), newCheck(), newLoad(), newRead(), newGet(), newPull(), newCompact(), newClean(), newSavepoint(), newRestore(), newAlter(), newDrop(),
 		newDescribe(), newHistory(), newConsumers(), newRejects(), newOffsets(), newVerify(), newVersion())
 	root.AddCommand(newSQL(), newUpdate(), newDelete())

@@ -95,7 +95,7 @@ func loadConfig(cmd *cobra.Command, sources config.Sources) (*config.Config, err
 		sources.Overrides = append(sources.Overrides,
 			config.Override{Flag: "--column " + column[:at], Setting: []string{"columns", column[:at], "type"}, Value: column[at+1:]})
 	}
-	assignments, _ := cmd.Flags().GetStringArray(cmd.Flags().ShorthandLookup("X").Name) // update has a --set of its own
+	assignments, _ := cmd.Flags().GetStringArray("setting")
 	for _, assignment := range assignments {
 		override, err := config.ParseOverride(assignment)
 		if err != nil {

@@ -13,8 +13,6 @@ its column is refused, never rounded, and then nothing is changed. A running dae
 	}
 	sets := cmd.Flags().StringArray("set", nil, "a new value, as `'COLUMN = SQL'`; may be repeated")
 	_ = cmd.MarkFlagRequired("set") // the flag exists
-	// That hides the long name of -X.
-	cmd.Flags().StringArrayP("setting", "X", nil, overrideHelp)
 	editFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return runEdit(cmd, args[0], *sets) }
 	return cmd

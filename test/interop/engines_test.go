@@ -5,8 +5,11 @@ package interop
 import (
 	"maps"
 	"os"
+	"runtime"
 	"slices"
 	"testing"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/ingestd/ingestd/test/internal/engines"
 	"github.com/ingestd/ingestd/test/internal/harness"
@@ -26,14 +29,22 @@ func TestEnginesAgree(t *testing.T) {
 		maps.Copy(scenarios, family)
 	}
 	kafka, folder := harness.FakeKafka(t), t.TempDir()
-	var checks []check
-	for _, name := range slices.Sorted(maps.Keys(scenarios)) {
-		t.Run(name, func(t *testing.T) {
-			table := newTable(t, kafka, folder+"/"+name+"/readings")
-			scenarios[name](table)
-			checks = append(checks, table.checks...)
+	names := slices.Sorted(maps.Keys(scenarios))
+	written := make([][]check, len(names))
+	var writers errgroup.Group // parallel subtests would start only beside the engines'
+	writers.SetLimit(runtime.GOMAXPROCS(0))
+	for i, name := range names {
+		writers.Go(func() error {
+			t.Run(name, func(t *testing.T) {
+				table := newTable(t, kafka, folder+"/"+name+"/readings")
+				scenarios[name](table)
+				written[i] = table.checks
+			})
+			return nil
 		})
 	}
+	harness.Must(t, writers.Wait())
+	checks := slices.Concat(written...)
 	for _, engine := range engines.All {
 		t.Run(engine.Name, func(t *testing.T) {
 			t.Parallel() // each keeps to one core

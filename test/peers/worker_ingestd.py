@@ -28,7 +28,7 @@ def settings(job: Job) -> list[str]:
     if job.peer == "ingestd-small-cache":
         keys = (job.records + 1) // 2  # every other message has a new id
         chosen["index.cache_keys"] = str(max(keys // 10, 1))
-    return [f"--set={key}={value}" for key, value in (chosen | job.options).items()]
+    return [f"--setting={key}={value}" for key, value in (chosen | job.options).items()]
 
 
 def follow_commits(log: Iterable[str], records: int) -> None:
