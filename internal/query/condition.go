@@ -74,11 +74,7 @@ func (c *condition) mayMeet(filter node) string {
 		above, below := betweenOperators(filter)
 		return allOf([]string{mayCompare(value, above, from), mayCompare(value, below, to)})
 	case kind == "COMPARE_IN" && len(children) > 1:
-		var each []string
-		for _, item := range children[1:] {
-			each = append(each, mayCompare(c.term(children[0]), "=", c.term(item)))
-		}
-		return anyOf(each)
+		return c.mayBeIn(c.term(children[0]), children[1:])
 	case comparisons[kind] != "" && len(children) == 2:
 		return mayCompare(c.term(children[0]), comparisons[kind], c.term(children[1]))
 	case filter.function() == "prefix" && len(children) == 2:
@@ -87,6 +83,25 @@ func (c *condition) mayMeet(filter node) string {
 		}
 	}
 	return maybe
+}
+
+// itemsMax is the length of an IN beyond which a second plan of it would cost too much memory.
+const itemsMax = 5000
+
+// mayBeIn puts the items in a table, since the time to plan a comparison for each grows with the square of their number.
+func (c *condition) mayBeIn(value term, items []node) string {
+	if !value.known() || len(items) > itemsMax {
+		return maybe
+	}
+	list := make([]string, len(items))
+	for i, item := range items {
+		t := c.term(item)
+		if !t.exact() {
+			return maybe
+		}
+		list[i] = t.least
+	}
+	return fmt.Sprintf("EXISTS (FROM (VALUES (%s)) AS items(item) WHERE %s)", strings.Join(list, "), ("), mayCompare(value, "=", term{"item", "item"}))
 }
 
 var comparisons = map[string]string{

@@ -63,7 +63,6 @@ func openEngine(ctx context.Context, memory int64, threads int, spill string) (_
 		{"autoinstall_known_extensions", "false"},
 		{"autoload_known_extensions", "false"},
 		{"allow_persistent_secrets", "false"},
-		{"enable_external_access", "false"},
 	} {
 		if duck.SetConfig(config, setting[0], setting[1]) != duck.StateSuccess {
 			return nil, fmt.Errorf("DuckDB refused the setting %s", setting[0])
@@ -74,6 +73,7 @@ func openEngine(ctx context.Context, memory int64, threads int, spill string) (_
 		return nil, fmt.Errorf("starting DuckDB: %s", message)
 	}
 	setup := []string{
+		"SET enable_external_access = false", // in the config, it would leave open some names in the working folder, such as .wal
 		"SET TimeZone = 'UTC'", "SET Calendar = 'gregorian'",
 		"SET enable_caching_operators = false", // or a filter gathers 2,048 rows, however large
 	}
@@ -157,6 +157,7 @@ func (e *engine) text(ctx context.Context, query string) (value []byte, _ error)
 type statement struct {
 	*engine
 	prepared duck.PreparedStatement
+	wrapped  bool // its text is not the user's, so no message should quote that
 }
 
 // prepare refuses a text of several statements. Any fault that it finds is the user's.
@@ -183,13 +184,13 @@ func (s *statement) run(ctx context.Context, visit func(row []byte) error) error
 		var result duck.Result
 		defer duck.DestroyResult(&result)
 		if duck.ExecutePreparedStreaming(s.prepared, &result) != duck.StateSuccess {
-			return failure(&result)
+			return s.failure(&result)
 		}
 		rows := newResultRows(&result)
 		for s.ctx.Err() == nil {
 			chunk := duck.FetchChunk(result)
 			if chunk.Ptr == nil {
-				return failure(&result)
+				return s.failure(&result)
 			}
 			err := rows.each(chunk, visit)
 			if duck.DestroyDataChunk(&chunk); err != nil {
@@ -201,20 +202,28 @@ func (s *statement) run(ctx context.Context, visit func(row []byte) error) error
 }
 
 // failure returns nil if the result has none.
-func failure(result *duck.Result) error {
+func (s *statement) failure(result *duck.Result) error {
 	switch message := duck.ResultError(result); {
 	case message == "":
 		return nil
 	case duck.ResultErrorType(result) == duck.ErrorTypeOutOfMemory:
 		cause, _, _ := strings.Cut(message, "\n") // the rest names settings that cannot be changed here
 		return fmt.Errorf("%s; raise --memory, or set TMPDIR to a folder with room", cause)
+	case s.wrapped:
+		return errors.New(withoutContext(unhelpful.ReplaceAllString(message, "")))
 	default:
 		return errors.New(unhelpful.ReplaceAllString(message, ""))
 	}
 }
 
+// withoutContext leaves out DuckDB's quotation of the statement.
+func withoutContext(message string) string {
+	message, _, _ = strings.Cut(message, "\n\nLINE ")
+	return message
+}
+
 // unhelpful matches what a message says that a user cannot act on.
-var unhelpful = regexp.MustCompile(`(?s)\s*Stack Trace:.*|, or SET \w+=\w+ [^.]*`)
+var unhelpful = regexp.MustCompile(`(?s)\s*Stack Trace:.*|, or SET \w+=\w+ [^.]*| Use "SET [^"]*"[^.]*\.`)
 
 func identifier(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 

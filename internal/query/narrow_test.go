@@ -157,7 +157,13 @@ func TestFilesAndColumnsThatAreNotNeededAreNotFetched(t *testing.T) {
 	must(0, Filter(t.Context(), filtered, reader.SnapshotOptions{Columns: []string{"id"}}, "n IN (5000, 5001)", -1, budget, to(&out, jsonl)))
 	byKey, metered := table.metered()
 	wantAnswer(t, "SELECT n FROM t WHERE id LIKE 'k0400%' AND id < 'k04001'", `{"n":4000}`, metered)
-	for i, m := range []*meter{some, filtered, byKey} {
+	listed, metered := table.metered()
+	list := "5000"
+	for n := range 1000 {
+		list += fmt.Sprint(", ", 20_000+n)
+	}
+	wantAnswer(t, "SELECT id FROM t WHERE n IN ("+list+") ORDER BY id", want, metered)
+	for i, m := range []*meter{some, filtered, byKey, listed} {
 		if m.folders(footerBytes) != "part=1" || m.total() > all.total()/6 || out.String() != want {
 			t.Errorf("query %d read %d bytes, and more than footers in %s; --where gave %s", i, m.total(), m.folders(footerBytes), &out)
 		}

@@ -27,7 +27,9 @@ func (e *engine) prepareRows(ctx context.Context, query string) (*statement, *re
 	schema, casts := s.columns()
 	if casts != nil {
 		s.close()
-		s, err = e.prepare(ctx, fmt.Sprintf("SELECT %s FROM query(%s)", strings.Join(casts, ", "), literal(query)))
+		if s, err = e.prepare(ctx, fmt.Sprintf("SELECT %s FROM query(%s)", strings.Join(casts, ", "), literal(query))); err == nil {
+			s.wrapped = true
+		}
 	}
 	return s, schema, err
 }

@@ -29,7 +29,7 @@ func Run(ctx context.Context, sql string, tables []Table, memory int64, start Ou
 		return err
 	}
 	defer e.close()
-	query := sql[len(explainPrefix.FindString(sql)):]
+	verb, query := cutExplain(sql)
 	named, err := e.checkQuery(ctx, query, tables)
 	if err != nil {
 		return err
@@ -58,12 +58,12 @@ func Run(ctx context.Context, sql string, tables []Table, memory int64, start Ou
 	if err != nil {
 		return err
 	}
-	s, schema, err := e.prepareRows(ctx, sql)
+	s, schema, err := e.prepareRows(ctx, verb+query)
 	if err != nil {
 		return explain(err, tables)
 	}
 	defer s.close()
-	if query != sql {
+	if verb != "" {
 		return writePlan(ctx, s, start)
 	}
 	return write(schema, start, func(rows output.Rows) error { return s.run(ctx, rows.Write) })
@@ -96,13 +96,28 @@ func write(schema *record.Schema, start Output, fill func(output.Rows) error) er
 	return rows.Close()
 }
 
-// explainPrefix comes off before a query is checked, since EXPLAIN ANALYZE runs whatever follows it.
-var explainPrefix = regexp.MustCompile(`(?is)^(?:\s|--[^\n]*\n)*explain\s+(analy[sz]e\s+)?`)
+var explainPrefix = regexp.MustCompile(`(?i)^(?:\s|--[^\r\n]*[\r\n]|/\*(?:[^*]|\*+[^*/])*\*+/)*explain\b(\s+analy[sz]e\b)?`)
+
+// cutExplain takes EXPLAIN off a query, so that the rest can be checked: EXPLAIN ANALYZE runs whatever follows it.
+// The verb is spelled anew, since DuckDB might find a statement in what was taken for a comment.
+func cutExplain(sql string) (verb, query string) {
+	switch match := explainPrefix.FindStringSubmatch(sql); {
+	case match == nil:
+		return "", sql
+	case match[1] == "":
+		return "EXPLAIN ", sql[len(match[0]):]
+	default:
+		return "EXPLAIN ANALYZE ", sql[len(match[0]):]
+	}
+}
 
 // tableFunctions are those that a query may call. They read no file, and change nothing.
 var tableFunctions = []string{
 	"generate_series", "json_each", "json_tree", "range", "repeat", "unnest", "duckdb_functions", "duckdb_keywords", "duckdb_settings", "pg_timezone_names",
 }
+
+// catalogView matches the names of DuckDB's own views, which list all the tables and their columns.
+var catalogView = regexp.MustCompile(`(?i)^(duckdb|pg|sqlite)_`)
 
 // checkQuery refuses all but one query that only reads, and returns the tables that it names.
 func (e *engine) checkQuery(ctx context.Context, query string, tables []Table) (named []Table, _ error) {
@@ -124,8 +139,10 @@ func (e *engine) checkQuery(ctx context.Context, query string, tables []Table) (
 		case n.text("class") == "PARAMETER":
 			return nil, fault.Usage("a query takes no parameters, such as ? or $1; write the value in it")
 		case kind == "BASE_TABLE":
-			wanted = append(wanted, n.text("table_name"))
-			all = all || strings.EqualFold(n.text("schema_name"), "information_schema")
+			name := n.text("table_name")
+			wanted = append(wanted, name)
+			given := slices.ContainsFunc(tables, func(t Table) bool { return strings.EqualFold(t.Name, name) })
+			all = all || strings.EqualFold(n.text("schema_name"), "information_schema") || (!given && catalogView.MatchString(name))
 		case kind == "SHOW_REF" && n.child("query") == nil: // SHOW TABLES
 			all = true
 		}

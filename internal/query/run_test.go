@@ -90,7 +90,10 @@ func TestTablesAndVersionsJoin(t *testing.T) {
 		JOIN sites ON sites.id = was.site WHERE was.site = 'n''*'`, `{"id":1,"rise":1,"name":"North","none":0}`, tables...)
 	wantAnswer(t, `SELECT count(*) AS n FROM was a, was b WHERE a.site = 's' AND b.site <> 's'`, `{"n":1}`, tables...)
 	wantAnswer(t, "SHOW TABLES", "{\"name\":\"Sites\"}\n{\"name\":\"was\"}", tables[1:3]...)
-	for sql, want := range map[string]string{"DESCRIBE was": `"temp","column_type":"BIGINT"`, "SUMMARIZE was": `"max":"20"`, "-- why\nEXPLAIN ANALYZE FROM was": "temp"} {
+	wantAnswer(t, "SELECT count(DISTINCT table_name) AS n FROM duckdb_columns", `{"n":2}`, tables[1:3]...)
+	for sql, want := range map[string]string{
+		"DESCRIBE was": `"temp","column_type":"BIGINT"`, "SUMMARIZE was": `"max":"20"`, "-- why\n/** how */ EXPLAIN ANALYZE(FROM was)": "temp",
+	} {
 		if got, err := ask(t, sql, tables...); err != nil || !strings.Contains(got, want) {
 			t.Errorf("%s gave %v and %s", sql, err, got)
 		}
@@ -113,13 +116,15 @@ func TestAQueryReadsOnlyItsTablesAndChangesNothing(t *testing.T) {
 		"WITH d AS (DELETE FROM t RETURNING *) FROM d", "INSERT INTO t VALUES ('x')", "CREATE TABLE u AS FROM t", "ATTACH 'DIR/out.db'", "LOAD json",
 		"SET enable_external_access = true", "PRAGMA version", "CALL checkpoint()", "FROM read_text('DIR/notes.csv')", "FROM glob('DIR/*')",
 		"SELECT (SELECT 1 FROM system.main.READ_CSV('DIR/notes.csv'))", "FROM query('SELECT 1')", "FROM enable_logging()",
+		"--\rCREATE TABLE u AS SELECT 1 /*\nEXPLAIN SELECT 1 --*/",
 	} {
-		if _, err := e.checkQuery(t.Context(), inFolder.Replace(strings.TrimPrefix(sql, explainPrefix.FindString(sql))), nil); fault.Reason(err) != fault.Config {
+		_, query := cutExplain(inFolder.Replace(sql))
+		if _, err := e.checkQuery(t.Context(), query, nil); fault.Reason(err) != fault.Config {
 			t.Errorf("%s gave %v", sql, err)
 		}
 	}
 	// DuckDB itself refuses too.
-	for _, sql := range []string{"FROM read_text('DIR/notes.csv')", "FROM read_parquet('DIR/table/*.parquet')", "COPY (SELECT 1) TO 'DIR/out.csv'"} {
+	for _, sql := range []string{"FROM read_text('DIR/notes.csv')", "FROM read_parquet('DIR/table/*.parquet')", "COPY (SELECT 1) TO 'DIR/out.csv'", "FROM read_text('.wal')"} {
 		wantError(t, sql, e.execute(t.Context(), inFolder.Replace(sql)), "Permission Error")
 	}
 	for _, sql := range []string{"FROM 'DIR/notes.csv'", "FROM 'DIR/table/*.parquet'"} {
@@ -128,8 +133,25 @@ func TestAQueryReadsOnlyItsTablesAndChangesNothing(t *testing.T) {
 			t.Errorf("%s gave %s", sql, out)
 		}
 	}
+	// To DuckDB, whose comments nest, this is a CREATE. Only the query that was checked may run.
+	if out, err := ask(t, "/* /* */ EXPLAIN SELECT 'checked' -- */ CREATE TABLE u AS SELECT 1"); err != nil || !strings.Contains(out, "checked") {
+		t.Errorf("a statement behind a comment gave %v and %s", err, out)
+	}
 	if made := must(filepath.Glob(filepath.Join(folder, "out*"))); len(made) > 0 {
 		t.Errorf("%s was written", made)
+	}
+}
+
+func TestAMessageSpeaksOnlyOfWhatTheUserWrote(t *testing.T) {
+	t.Parallel()
+	for sql, end := range map[string]string{
+		"SELECT 'é',\n2 AS a b\nFROM t":                                        `near "b", in line 2`,
+		"SELECT sum(n), min(s)::INT FROM (VALUES (1, 'x')) AS r(n, s)":         "column min(s)",
+		"SELECT 1" + strings.Repeat(" + (1", 1000) + strings.Repeat(")", 1000): "exceeded.",
+	} {
+		if _, err := ask(t, sql); err == nil || !strings.HasSuffix(err.Error(), end) {
+			t.Errorf("%.60s gave %v", sql, err)
+		}
 	}
 }
 

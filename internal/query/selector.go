@@ -176,7 +176,7 @@ func (s *Selector) bind(ctx context.Context, schema *record.Schema) (err error) 
 	var result *record.Schema
 	b.statement, result, err = s.engine.prepareRows(ctx, fmt.Sprintf("SELECT %s FROM %s WHERE %s", strings.Join(list, ", "), b.from, s.where.sql))
 	if err == nil {
-		s.bound, b.values = b, result.Fields[len(passedColumns):]
+		s.bound, b.values, b.statement.wrapped = b, result.Fields[len(passedColumns):], true
 	}
 	return err
 }
@@ -191,19 +191,13 @@ func (s *Selector) typeOf(ctx context.Context, b *boundSelector, x expression) (
 		schema, _ := probe.columns()
 		return schema.Fields[0].Type, nil
 	}
-	message := withoutContext(err)
+	message := withoutContext(err.Error())
 	if match := unknownColumn.FindStringSubmatch(message); match != nil {
 		return nil, noColumn(x.given, match[1], b.schema)
 	} else if ctx.Err() != nil {
 		return nil, err
 	}
 	return nil, fault.Usage("%s: %s", x.given, strings.Replace(message, "WHERE clause cannot", "it sees one row at a time, so it cannot", 1))
-}
-
-// withoutContext leaves out DuckDB's quotation of the statement, most of which the user did not write.
-func withoutContext(err error) string {
-	message, _, _ := strings.Cut(err.Error(), "\n\nLINE ")
-	return message
 }
 
 func noColumn(given, name string, schema *record.Schema) error {
@@ -255,9 +249,6 @@ func (s *Selector) Select(ctx context.Context, schema *record.Schema, rows fileg
 			return nil
 		})
 		if err != nil && !stopped {
-			if short := withoutContext(err); short != err.Error() {
-				err = errors.New(short)
-			}
 			yield(nil, err)
 		}
 	}

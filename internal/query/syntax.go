@@ -10,6 +10,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/ingestd/ingestd/internal/fault"
@@ -80,9 +81,18 @@ func (e *engine) parse(ctx context.Context, sql string) ([]node, error) {
 	case tree.text("error_type") == "not implemented":
 		return nil, errNotQuery
 	case tree["error"] == true:
-		return nil, fault.Usage("%s", tree.text("error_message"))
+		return nil, fault.Usage("%s%s", unhelpful.ReplaceAllString(tree.text("error_message"), ""), lineOf(sql, tree.text("position")))
 	}
 	return tree.children("statements"), nil
+}
+
+// lineOf says which of a text's several lines has a byte.
+func lineOf(sql, position string) string {
+	at, err := strconv.Atoi(position)
+	if err != nil || at < 0 || at > len(sql) || !strings.Contains(strings.TrimSpace(sql), "\n") {
+		return ""
+	}
+	return fmt.Sprint(", in line ", 1+strings.Count(sql[:at], "\n"))
 }
 
 var errNotQuery = fault.Usage("only a query can be run: SELECT, DESCRIBE, SUMMARIZE, EXPLAIN, or a PIVOT that lists its values with IN; " +
