@@ -160,7 +160,7 @@ func (o *oracle) do(j *job, commit *timeline.Commit, counts *timeline.Counts) {
 			key = fmt.Sprintf("%s:0:%d:0:0", j.name, line)
 		}
 		if o.apply(e, key, commit.Instant, counts); e.broken {
-			o.rejects = append(o.rejects, fmt.Sprint("0@", line))
+			o.rejects = append(o.rejects, reject{fmt.Sprint("0@", line), key})
 		}
 	}
 	for _, key := range o.picked(j.edit) {

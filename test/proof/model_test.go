@@ -14,9 +14,10 @@ import (
 )
 
 var (
-	firstSeed = flag.Uint64("seed", 1, "the model test's first seed")
-	seeds     = flag.Uint64("seeds", 24, "how many seeds the model test runs")
-	steps     = flag.Int("steps", 80, "how many operations the model test makes for each seed")
+	firstSeed   = flag.Uint64("seed", 1, "the model test's first seed")
+	seeds       = flag.Uint64("seeds", 24, "how many seeds the model test runs")
+	alwaysErase = flag.Bool("erase", false, "give every seed of the model test erasures")
+	steps       = flag.Int("steps", 80, "how many operations the model test makes for each seed")
 )
 
 type simulation struct {
@@ -28,7 +29,9 @@ type simulation struct {
 	// altering adds and drops columns. chained says that another table follows this one.
 	altering, chained bool
 	// loading adds loads and edits.
-	loading   bool
+	loading bool
+	// erasures is their weight among the operations.
+	erasures  int
 	ids, sent int
 	// aging gives the table a short retention. rewritten says that it is no longer what its topic alone gives.
 	aging, rewritten bool
@@ -208,6 +211,7 @@ func (s *simulation) run(steps int) {
 		{2, func(p *process) { _ = s.someMove(p)() }},
 		{2, func(p *process) { _ = s.someLoad(p)() }},
 		{2, s.editAlone},
+		{s.erasures, s.eraseAlone},
 		{1, s.toggleSavepoint},
 		{1, s.readSlowly},
 		{1, s.consume},
@@ -235,6 +239,9 @@ func TestModel(t *testing.T) {
 				}
 			}()
 			s := newSimulation(t, seed)
+			if seed%4 == 3 || seed%8 == 0 || *alwaysErase {
+				s.erasures = 2
+			}
 			s.run(*steps)
 			s.finish()
 		})

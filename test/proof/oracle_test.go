@@ -25,13 +25,16 @@ type version struct {
 	written string
 }
 
+// A reject has its partition and offset as its place.
+type reject struct{ place, key string }
+
 // An oracle follows a table's commits, and applies the messages that each one passes, one at a time, to
 // a plain map.
 type oracle struct {
 	*world
 	keys        map[string]version
 	offsets     [kafkaPartitions]int64
-	rejects     []string
+	rejects     []reject
 	cursor      string
 	past        map[string]rows // by cursor
 	pastKeys    map[string]map[string]version
@@ -41,13 +44,16 @@ type oracle struct {
 	pastDropped map[string]map[string]bool
 	// pulled is what applying pulls to an empty map has given.
 	pulled rows
+	// erased has the cursor of each key's last erasure, and erasing is the one that comes next.
+	erased  map[string]string
+	erasing erasure
 }
 
 func (w *world) newOracle() *oracle {
 	o := &oracle{
 		world: w, keys: map[string]version{}, past: map[string]rows{}, pulled: rows{}, cursor: "19700101000000000",
 		pastKeys: map[string]map[string]version{}, pastOffsets: map[string][kafkaPartitions]int64{},
-		dropped: map[string]bool{}, pastDropped: map[string]map[string]bool{},
+		dropped: map[string]bool{}, pastDropped: map[string]map[string]bool{}, erased: map[string]string{},
 	}
 	w.oracles = append(w.oracles, o)
 	return o
@@ -137,6 +143,8 @@ func (o *oracle) follow(line *timeline.Timeline) {
 		} else if commit.Replace != nil {
 			counts = commit.Counts // it takes no records
 			o.replace(line, commit)
+		} else if commit.Retires != nil && commit.Retires.Purge {
+			counts = commit.Counts
 		}
 		for _, move := range commit.Moves {
 			if commit.Replace == nil {
@@ -151,7 +159,7 @@ func (o *oracle) follow(line *timeline.Timeline) {
 			for ; o.offsets[number] < end.Offset; o.offsets[number]++ {
 				e := o.topic[number][o.offsets[number]]
 				if o.apply(e, o.keyOf(e, number), commit.Instant, &counts); e.broken {
-					o.rejects = append(o.rejects, fmt.Sprint(number, "@", o.offsets[number]))
+					o.rejects = append(o.rejects, reject{fmt.Sprint(number, "@", o.offsets[number]), o.keyOf(e, number)})
 				}
 			}
 		}
@@ -171,9 +179,11 @@ func (o *oracle) replace(line *timeline.Timeline, commit *timeline.Commit) {
 	switch commit.Replace.Operation {
 	case timeline.AddColumn, timeline.DropColumn:
 		o.alter(commit)
+	case timeline.Erase:
+		o.erase(commit)
 	case timeline.Restore:
 		o.keys, o.dropped = maps.Clone(o.pastKeys[commit.Replace.To]), o.pastDropped[commit.Replace.To]
-		if len(commit.Moves) > 0 {
+		if o.relearn(line, commit); len(commit.Moves) > 0 {
 			o.offsets = o.pastOffsets[commit.Replace.To]
 		}
 		if o.spec.OrderBy != nil {
@@ -266,7 +276,7 @@ func (o *oracle) applier(into rows, options reader.ChangesOptions) func(reader.C
 	seen := map[string]string{}
 	return func(change reader.Change) {
 		key := string(change.Row.Key)
-		if seen[key] == change.Commit || (options.Net && seen[key] != "") || (change.Delete && into[key] == "" && !options.Net) {
+		if seen[key] == change.Commit || (options.Net && seen[key] != "") || (change.Delete && into[key] == "" && !options.Net && change.Commit > o.erased[key]) {
 			o.t.Errorf("pull %+v repeats or invents a change of key %s in commit %s", options, key, change.Commit)
 		}
 		if seen[key], into[key] = change.Commit, canonical(change.Row); change.Delete {
@@ -279,7 +289,9 @@ func (o *oracle) checkPull(t *reader.Table, from, to string, net bool) {
 	o.t.Helper()
 	pulled := maps.Clone(o.past[from])
 	o.pull(t, pulled, reader.ChangesOptions{Since: from, Until: to, Net: net, MaxRows: int64(len(o.past) % 3 * 20)})
-	o.same("a pull from "+from+" to "+to, pulled, o.past[to])
+	// A consumer that stops short of an erasure keeps what it had of that key.
+	maps.DeleteFunc(pulled, func(key, _ string) bool { return to < o.erased[key] })
+	o.sameAt(to, "a pull from "+from+" to "+to, pulled)
 }
 
 // checkPast reads the savepoints, and the version at a share of the way through all commits. That may be
@@ -288,7 +300,7 @@ func (o *oracle) checkPast(t *reader.Table, share float64) {
 	o.t.Helper()
 	state, cursors := o.state(), slices.Sorted(maps.Keys(o.past))
 	for name, savepoint := range state.Savepoints {
-		o.same("the savepoint "+name, o.read(t, reader.SnapshotOptions{AsOf: name}), o.past[savepoint.Cursor])
+		o.sameAt(savepoint.Cursor, "the savepoint "+name, o.read(t, reader.SnapshotOptions{AsOf: name}))
 	}
 	if oldest := state.Past.Oldest; oldest != "" {
 		if age := o.store.Clock.Now().Sub(timeline.ParseInstant(oldest)); age < o.policy.History {
@@ -303,7 +315,7 @@ func (o *oracle) checkPast(t *reader.Table, share float64) {
 	}
 	at := int(share * float64(len(cursors)-1))
 	from, to := cursors[at], cursors[min(at+8, len(cursors)-1)]
-	o.same("time travel to "+from, o.read(t, reader.SnapshotOptions{AsOf: from}), o.past[from])
+	o.sameAt(from, "time travel to "+from, o.read(t, reader.SnapshotOptions{AsOf: from}))
 	o.checkPull(t, from, to, at%2 == 0)
 }
 
@@ -341,13 +353,20 @@ func (o *oracle) checkComplete() *table.Report {
 		}
 	}
 	o.checkJobs()
-	var rejects []string
+	var rejects, want []string
 	for reject, err := range t.Rejects(o.t.Context()) {
 		must(o.t, err)
 		rejects = append(rejects, fmt.Sprint(reject.Partition, "@", reject.Offset))
 	}
-	if !slices.Equal(rejects, o.rejects) {
-		o.t.Fatalf("the rejects are %v; want %v", rejects, o.rejects)
+	for _, r := range o.rejects {
+		want = append(want, r.place)
+	}
+	if len(o.erased) > 0 { // a purge sends those that it keeps to the back
+		slices.Sort(rejects)
+		slices.Sort(want)
+	}
+	if !slices.Equal(rejects, want) {
+		o.t.Fatalf("the rejects are %v; want %v", rejects, want)
 	}
 	for _, share := range []float64{0, 0.33, 0.67} {
 		o.checkPast(t, share)
