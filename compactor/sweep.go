@@ -62,9 +62,13 @@ func (r *round) sweepPartitions(ctx context.Context) error {
 	})
 }
 
-// walk visits the files of the partitions in a folder, whose levels are named by columns.
+// walk visits the files of the partitions in a folder, whose levels are named by columns. It keeps out of
+// another table that lies there.
 func (r *round) walk(ctx context.Context, folder string, columns []string, visit func(string)) error {
 	names, err := r.store.List(ctx, folder)
+	if folder != "" && slices.Contains(names, ".hoodie/") {
+		return nil
+	}
 	for _, name := range names {
 		if inner, isFolder := strings.CutSuffix(name, "/"); len(columns) == 0 && !isFolder {
 			visit(path.Join(folder, name))
