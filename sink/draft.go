@@ -1,9 +1,15 @@
 package sink
 
 import (
+	"context"
 	"crypto/rand"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
+	"time"
 )
 
 // draftPrefix starts the name of an unfinished file. Hudi's readers ignore its suffix, .tmp.
@@ -30,4 +36,36 @@ func newNamedDraft(folder string) (draft, error) {
 			_ = os.Remove(name)
 		},
 	}, nil
+}
+
+// RemoveDrafts removes the named drafts that were last written before a time. If a writer still has one, its Create fails.
+func (d disk) RemoveDrafts(ctx context.Context, before time.Time) error {
+	return d.removeDrafts(ctx, d.root, before)
+}
+
+func (d disk) removeDrafts(ctx context.Context, folder string, before time.Time) error {
+	entries, err := os.ReadDir(folder)
+	otherTable := folder != d.root && slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == ".hoodie" })
+	if otherTable || isAbsent(err) || errors.Is(err, fs.ErrPermission) { // as for lost+found
+		return nil
+	}
+	for i := 0; err == nil && i < len(entries); i++ {
+		if path := filepath.Join(folder, entries[i].Name()); entries[i].IsDir() {
+			err = d.removeDrafts(ctx, path, before)
+		} else if strings.HasPrefix(entries[i].Name(), draftPrefix) {
+			err = removeIfOlder(path, before)
+		}
+	}
+	return errors.Join(err, ctx.Err())
+}
+
+func removeIfOlder(path string, than time.Time) error {
+	info, err := os.Lstat(path)
+	if err == nil && info.ModTime().Before(than) {
+		err = os.Remove(path)
+	}
+	if isAbsent(err) {
+		return nil
+	}
+	return err
 }

@@ -52,7 +52,7 @@ func printDropped(cmd *cobra.Command, d table.Dropped) error {
 		d.Foreign = append(d.Foreign, fmt.Sprint("and ", d.MoreForeign, " more"))
 	}
 	if foreign > 0 {
-		fmt.Fprintln(cmd.ErrOrStderr(), output.Printable("These are not the table's, and stay; a new table needs them moved: "+strings.Join(d.Foreign, ", ")))
+		fmt.Fprintln(cmd.ErrOrStderr(), output.Printable("These are links or not the table's, and stay; a new table needs them moved: "+strings.Join(d.Foreign, ", ")))
 	}
 	return printRows(cmd, []string{"files", "foreign"}, func(printer *output.Printer) error { return printer.Values(d.Files, foreign) })
 }

@@ -48,11 +48,11 @@ func erasureNotes(e table.Erased, state *timeline.State, retention timeline.Rete
 		notes = append(notes, "These savepoints have lost those rows, and keep all others: "+strings.Join(e.Savepoints, ", "))
 	}
 	if e.Keys > 0 {
-		notes = append(notes, "Other engines' time travel ends at the erasure. Pulls, --as-of and restore reach as far back as before.")
+		notes = append(notes, "Other engines' time travel ends at the erasure. Pulls, --as-of and restore reach as far back as retention keeps.")
 	}
 	notes = append(notes, "An erasure does not reach:",
 		"  - Kafka, or the files and tables that the rows came from; reading those again brings the rows back",
-		"  - bucket versions, backups and copies of this table",
+		"  - bucket versions, backups and copies of this table, and daemons' logs, which may quote a rejected value",
 		"  - downstream tables and consumers, which get a delete and keep their own history; erase there too")
 	if e.RejectsLeft > 0 {
 		notes = append(notes, fmt.Sprintf("  - values in a form that it cannot read, in the %s left; `ingestd rejects purge TABLE` removes them all",

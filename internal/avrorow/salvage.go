@@ -2,10 +2,12 @@ package avrorow
 
 import (
 	"bytes"
+	"encoding/csv"
 	"encoding/json"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/ingestd/ingestd/internal/avrobin"
 	"github.com/ingestd/ingestd/internal/scalar"
@@ -17,19 +19,68 @@ const salvagedMax = 100_000
 
 var memberName = regexp.MustCompile(`"([^"\\]+)"\s*:\s*`)
 
-// Salvage makes what rows it can of text that may be broken JSON, from the members at any depth that have the
-// names of columns. A column that comes again starts another row. What is absent or does not fit is null.
-func Salvage(text []byte, schema *record.Schema) (rows [][]byte) {
+// Salvage makes what rows it can of a message that may be broken. Its key gives the columns that its value lacks.
+// What is absent or does not fit is null.
+func Salvage(key, value []byte, schema *record.Schema) (rows [][]byte) {
+	ofKey, found := salvageJSON(key, schema), append(salvageJSON(value, schema), salvageCSV(value, schema)...)
+	if len(found) == 0 {
+		found = ofKey
+	}
+	for _, values := range found {
+		for _, field := range schema.Fields {
+			if len(ofKey) > 0 && values[field.Name] == nil {
+				values[field.Name] = ofKey[0][field.Name]
+			}
+		}
+		rows = append(rows, appendMembers(nil, schema.Fields, values))
+	}
+	return rows
+}
+
+func columnNamed(schema *record.Schema, name string) int {
+	return slices.IndexFunc(schema.Fields, func(field record.Field) bool { return field.Name == name || sourceName(field) == name })
+}
+
+// salvageCSV takes the lines below a header that names columns, as a file's reject has one.
+func salvageCSV(text []byte, schema *record.Schema) (rows []map[string]any) {
+	delimiter := ','
+	if rest, found := bytes.CutPrefix(text, []byte("sep=")); found && len(rest) > 0 {
+		delimiter, text = rune(rest[0]), rest[1:]
+	}
+	lines := csv.NewReader(bytes.NewReader(text))
+	lines.Comma, lines.LazyQuotes, lines.FieldsPerRecord = delimiter, true, -1
+	header, err := lines.Read()
+	columns := make([]int, len(header))
+	for i, name := range header {
+		columns[i] = columnNamed(schema, name)
+	}
+	if err != nil || slices.Max(columns) < 0 {
+		return nil
+	}
+	for cells, err := lines.Read(); err == nil && len(rows) < salvagedMax; cells, err = lines.Read() {
+		values := map[string]any{}
+		for i, cell := range cells[:min(len(cells), len(columns))] {
+			if cell = strings.TrimSpace(cell); cell != "" && columns[i] >= 0 {
+				values[schema.Fields[columns[i]].Name] = cell
+			}
+		}
+		rows = append(rows, values)
+	}
+	return rows
+}
+
+// salvageJSON takes the members at any depth that have the names of columns. A column that comes again starts another row.
+func salvageJSON(text []byte, schema *record.Schema) (rows []map[string]any) {
 	values := map[string]any{}
 	endRow := func() {
 		if len(values) > 0 {
-			rows, values = append(rows, appendMembers(nil, schema.Fields, values)), map[string]any{}
+			rows, values = append(rows, values), map[string]any{}
 		}
 	}
 	for match := memberName.FindSubmatchIndex(text); match != nil && len(rows) < salvagedMax; match = memberName.FindSubmatchIndex(text) {
 		name := string(text[match[2]:match[3]])
 		text = text[match[1]:]
-		at := slices.IndexFunc(schema.Fields, func(field record.Field) bool { return field.Name == name || sourceName(field) == name })
+		at := columnNamed(schema, name)
 		if at < 0 {
 			continue
 		}

@@ -84,6 +84,9 @@ func (d Drop) Run(ctx context.Context) (Dropped, error) {
 	if err := t.begin(ctx, journal); err != nil {
 		return Dropped{}, err
 	}
+	if err := removeDrafts(ctx, d.Store, time.Now()); err != nil {
+		return Dropped{}, err
+	}
 	// A cleaner that has not yet noticed may store a file meanwhile.
 	for t.result.Files = 0; ; {
 		before := t.result.Files

@@ -3,10 +3,12 @@ package table
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/ingestd/ingestd/compactor"
 	"github.com/ingestd/ingestd/filegroup"
 	"github.com/ingestd/ingestd/record"
+	"github.com/ingestd/ingestd/sink"
 	"github.com/ingestd/ingestd/timeline"
 )
 
@@ -125,6 +127,7 @@ func (e *eraser) erase(ctx context.Context) (done bool, _ error) {
 	} else if err != nil {
 		return false, err
 	}
+	committed := time.Now()
 	if err := e.purgeRejects(ctx); err != nil {
 		return false, err
 	}
@@ -139,7 +142,20 @@ func (e *eraser) erase(ctx context.Context) (done bool, _ error) {
 	if err := e.sweep(ctx); err != nil {
 		return false, err
 	}
+	if err := removeDrafts(ctx, e.Journal.Store(), committed); err != nil {
+		return false, err
+	}
 	return e.undisturbedSince(ctx, state)
+}
+
+// removeDrafts removes the unfinished files that killed writers have left on a disk, and that no listing shows.
+func removeDrafts(ctx context.Context, store sink.Store, before time.Time) error {
+	if disk, ok := store.(interface {
+		RemoveDrafts(context.Context, time.Time) error
+	}); ok {
+		return disk.RemoveDrafts(ctx, before)
+	}
+	return nil
 }
 
 // sweep removes the files that no version has, without waiting as the cleaner does for their writers to stop.

@@ -20,7 +20,8 @@ func (e *eraser) traceRejects(ctx context.Context) (*keySet, error) {
 	state, traced, picked := e.Journal.State(), e.scratch.newSet(), e.scratch.newSet()
 	t := &tracer{spec: state.Spec, schema: e.view(state.Schema)}
 	var waiting int64
-	walk := func(visit func(*filegroup.Entry) error) (failure error) {
+	var failure error
+	walk := func(visit func(*filegroup.Entry) error) error {
 		err := e.matched.seeking(func(seek func([]byte) []byte) {
 			t.seek = seek
 			for reject, err := range rejectfile.Queue(ctx, e.Journal) {
@@ -41,6 +42,8 @@ func (e *eraser) traceRejects(ctx context.Context) (*keySet, error) {
 		err = walk(func(*filegroup.Entry) error { return nil })
 	} else if err = e.pick(ctx, t.schema, picked, walk); err == nil {
 		err = traced.addAll(picked)
+	} else if ctx.Err() == nil && (failure == nil || errors.Is(failure, errEnough)) {
+		err = fmt.Errorf("among the rejects, which `ingestd rejects purge TABLE` removes: %w", err)
 	}
 	e.result.Rejects, e.result.RejectsLeft = e.purged+traced.count, waiting-traced.count
 	return traced, err
@@ -75,8 +78,8 @@ type tracer struct {
 // trace notes a reject that holds a key. Of any other it visits the rows that can be made out, under its age.
 func (t *tracer) trace(reject *record.Reject, traced *keySet, visit func(*filegroup.Entry) error) error {
 	age := []byte(rejectfile.AgeOfReject(reject.Arrival))
-	rows := slices.Concat(avrorow.Salvage(reject.Key, t.schema), avrorow.Salvage(reject.Value, t.schema))
-	if t.holdsKey(reject) || slices.ContainsFunc(rows, t.hasKey) {
+	rows := avrorow.Salvage(reject.Key, reject.Value, t.schema)
+	if t.holdsKey(reject) || slices.ContainsFunc(slices.Concat(rows, avrorow.Salvage(reject.Key, nil, t.schema)), t.hasKey) {
 		return traced.add(age, nil)
 	}
 	for _, row := range rows {
@@ -98,6 +101,9 @@ func (t *tracer) hasKey(row []byte) bool {
 func (t *tracer) holdsKey(reject *record.Reject) bool {
 	if t.spec.Auto { // another row of the message has been stored
 		origin := fmt.Appendf(nil, "%s:%d:%d:", reject.Topic, reject.Partition, reject.Offset)
+		if reject.File != "" {
+			origin = fmt.Appendf(nil, "%s:%010d", reject.Topic, reject.Offset)
+		}
 		return bytes.HasPrefix(t.seek(origin), origin)
 	}
 	if t.matched(reject.Key) {
