@@ -47,12 +47,19 @@ type Writer struct {
 	recent    recentRows
 	replay    *Replay // during Replay
 	revisions int     // that the table had when the writer was made
+	// schema is the table's as this writer found or left it. outgrown says that another has changed that.
+	schema   *record.Schema
+	outgrown bool
 }
 
 // New returns a writer for a table that exists.
 func New(journal *timeline.Journal, keys *index.Index, options Options) *Writer {
 	options.GroupBytes = cmp.Or(options.GroupBytes, timeline.GroupBytes)
-	return &Writer{journal: journal, index: keys, options: options, recent: recentRows{bytesMax: options.RecentBytes}, revisions: journal.State().Revisions}
+	state := journal.State()
+	return &Writer{
+		journal: journal, index: keys, options: options, recent: recentRows{bytesMax: options.RecentBytes},
+		revisions: state.Revisions, schema: state.Schema,
+	}
 }
 
 // Commit applies a batch, and says what became of its records. After an error the batch may or may not
@@ -131,10 +138,13 @@ func (w *Writer) write(ctx context.Context, turn *timeline.Turn, batch *record.B
 		return nil, err
 	}
 	state, err := turn.Commit(ctx, write)
-	if err == nil && batch.Partial() {
+	if err != nil {
+		return nil, err
+	}
+	if w.schema = state.Schema; batch.Partial() {
 		w.recent.basis = state.Shards[w.options.Shard].Basis.Number
 	}
-	return state, err
+	return state, nil
 }
 
 // unlessCleaned turns a failure to read a state's files into ErrStale, if the cleaner may have removed them.
@@ -157,13 +167,19 @@ func (w *Writer) settleSchema(ctx context.Context, batch *record.Batch) (*timeli
 		return state, err
 	}
 	err := w.options.Reshape(ctx, batch.Schema)
-	return w.journal.State(), err
+	state = w.journal.State()
+	w.schema = state.Schema
+	return state, err
 }
 
 // joinSchema returns a schema that holds the table's rows and the batch's.
 func (w *Writer) joinSchema(state *timeline.State, batch *record.Batch) (*record.Schema, error) {
 	if state.Revisions != w.revisions {
 		return nil, fmt.Errorf("%w: it has been restored or altered", timeline.ErrOffsetsMoved)
+	}
+	// A null for a column that the decoder has not heard of would leave the value that a load gave it.
+	if w.outgrown = w.outgrown || (w.schema != state.Schema && !w.schema.Struct().SameShape(state.Schema.Struct())); w.outgrown && batch.Partial() {
+		return nil, fmt.Errorf("%w: another writer has changed its columns", timeline.ErrOffsetsMoved)
 	}
 	schema, err := state.Join(batch.Schema)
 	if err != nil {

@@ -120,7 +120,7 @@ func (s *session) consume(ctx, revoked context.Context, state *timeline.State) e
 		StartFile: func(ctx context.Context) (func(), error) { return s.enter(ctx, s.options.Budget.Files) },
 		StartRead: func(ctx context.Context) (func(), error) { return s.enter(ctx, s.options.Budget.CatchUps) },
 	})
-	if s.journal.State().Revisions != state.Revisions { // the stream has the schema from before it
+	if now := s.journal.State(); now.Revisions != state.Revisions || !now.Schema.Struct().SameShape(state.Schema.Struct()) { // the stream has the schema from before it
 		return timeline.ErrOffsetsMoved
 	}
 	services := s.startServices(reading, from, interrupt)

@@ -169,3 +169,18 @@ func TestAPartialRowSurvivesTheCleaningOfTheFilesThatItReads(t *testing.T) {
 	}
 	o.expectRow("1", `{"id":1,"site":"north","ts":3,"n":3,"a":1,"b":2}`)
 }
+
+func TestAPartialRowNullsAColumnThatALoadHasAdded(t *testing.T) {
+	w := newWorld(t)
+	w.partial = true
+	p, o := w.start(), w.newOracle()
+	p.feed([]event{upsert(1, "north", 1)})
+	must(t, w.start().load([]event{upsert(1, "north", 2, "extra", 7)}, false, 1<<20))
+	p.produce(upsert(1, "north", 3, "extra", nil))
+	if p.ingestAll() != nil { // its decoder had the schema from before
+		must(t, p.ingestAll())
+	}
+	if o.checkComplete(); strings.Contains(o.live()["1"], "extra") {
+		t.Errorf("the row is %s", o.live()["1"])
+	}
+}
