@@ -7,11 +7,12 @@ import (
 
 	"github.com/ingestd/ingestd/record"
 	"github.com/ingestd/ingestd/source/internal/format"
+	"github.com/ingestd/ingestd/source/internal/format/csv"
 	"github.com/ingestd/ingestd/source/internal/format/hive"
 )
 
-// inputHeader is the header in which a file's reject says how its value is to be read.
-const inputHeader = "input"
+// In these headers a file's reject says how its value is to be read.
+const inputHeader, habitsHeader = "input", "csv"
 
 // ReadFile makes the later messages the records of a file, with its digest as Topic and their line as Offset.
 // If its NewReader returns nil, they are in the config's format. It is for package files.
@@ -49,6 +50,9 @@ func (w *worker) reject(batch *record.Batch, cause error, rows ...int32) {
 	message := *w.message
 	if w.file != nil {
 		message.Value, message.Headers = w.file.Message(message.Value), []record.Header{{Key: inputHeader, Value: []byte(w.rules.Input.Format)}}
+		if habits := csv.Habits(w.file); habits != nil {
+			message.Headers = append(message.Headers, record.Header{Key: habitsHeader, Value: habits})
+		}
 		w.several = true // since it may be far larger than the row that was allowed for
 	}
 	batch.Reject(message, w.reason(cause), rows...)

@@ -2,12 +2,14 @@ package decode
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"time"
 
 	"github.com/ingestd/ingestd/record"
 	"github.com/ingestd/ingestd/source/internal/format"
 	"github.com/ingestd/ingestd/source/internal/format/avro"
+	"github.com/ingestd/ingestd/source/internal/format/csv"
 	"github.com/ingestd/ingestd/source/internal/format/hive"
 	"github.com/ingestd/ingestd/source/internal/tape"
 )
@@ -18,13 +20,7 @@ func (d *Decoder) replayer(reject *record.Reject) (*worker, error) {
 		return d.workers[0], nil
 	}
 	config := d.workers[0].rules.Config
-	config.Input.Format, config.Input.Schemas, config.Upstream = "json", Schemas{}, nil
-	if at := slices.IndexFunc(reject.Headers, func(h record.Header) bool { return h.Key == inputHeader }); at >= 0 {
-		config.Input.Format = string(reject.Headers[at].Value)
-	}
-	if config.Input.Format == "csv" {
-		config.Input.CSV.Header, config.Input.CSV.HeaderLine = nil, true
-	}
+	config.Input.Format, config.Input.Schemas, config.Upstream = cmp.Or(string(headerOf(reject, inputHeader)), "json"), Schemas{}, nil
 	known, ok := d.replayers[config.Input.Format]
 	if !ok {
 		r, err := newRules(d.workers[0].rules.spec, config)
@@ -34,16 +30,30 @@ func (d *Decoder) replayer(reject *record.Reject) (*worker, error) {
 		if err != nil {
 			return nil, err
 		}
-		if known.loaded, known.values = true, known.valueReader; config.Input.Format == "json" {
+		switch known.loaded, known.values = true, known.valueReader; config.Input.Format {
+		case "json":
 			known.values = &spelled{}
+		case "csv":
+			known.values = &csv.Stored{Options: csv.Options(config.Input.CSV)}
 		}
 		if err := known.checkConditions(); err != nil {
 			known.where, known.values = nil, refusing{err}
 		}
 		d.replayers[config.Input.Format] = known
 	}
-	known.valueReader = hive.Of([]string{reject.File})[0].Into(known.values)
+	folders := hive.Of([]string{reject.File})[0]
+	if line, ok := known.values.(*csv.Stored); ok {
+		line.Fields, line.Habits = d.ExpectedCells(folders), headerOf(reject, habitsHeader)
+	}
+	known.valueReader = folders.Into(known.values)
 	return known.worker, nil
+}
+
+func headerOf(reject *record.Reject, key string) []byte {
+	if at := slices.IndexFunc(reject.Headers, func(h record.Header) bool { return h.Key == key }); at >= 0 {
+		return reject.Headers[at].Value
+	}
+	return nil
 }
 
 type fileReplayer struct {

@@ -90,6 +90,33 @@ func TestCSVCellsGoByTheirColumnsSettings(t *testing.T) {
 	}
 }
 
+func TestARejectedLineIsReplayedAsItsFileIsRead(t *testing.T) {
+	stamp := decode.Column{Name: record.Path{"ts"}, Type: &record.Type{Kind: record.Timestamp, Declared: true}}
+	strict := decode.Config{OnBadRecord: decode.Reject, Columns: []decode.Column{stamp, {Name: record.Path{"id"}, Check: "id == 1"}}}
+	lenient := decode.Config{Columns: strict.Columns[:1]}
+	replay := func(loaded outcome, config decode.Config) (got outcome) {
+		var batch record.Batch
+		must(must(decode.New(byID, loaded.schema, config)).DecodeRejects(loaded.rejects, &batch))
+		got.add(&batch)
+		return got
+	}
+	for _, text := range []string{
+		"id,ts\n1,45322.5\n2,45323.25\n3,31-Jan-24\n4,20240131\n",
+		"id;ts;kg\n1;31/01/2024;1.234,5\n2;01/02/2024 13:45;1.234\n3;01/02/2024;(5)\n",
+		"id,ts,kg,ok\n1,1/31/2024,\"0,5\",true\n2,01/02/2024,1.234,NA\n",
+		"Title\n\nID|Zip|TS|\n1|08123|2024-01-31|\n2|1.50|2024-01-31|\n",
+	} {
+		inFolder(t, "a.csv", text)
+		want := read(byID, Options{Decoding: lenient}, "a.csv").rows[1:]
+		equal(t, text, replay(read(byID, Options{Decoding: strict}, "a.csv"), lenient), strings.Join(want, " "))
+	}
+	inFolder(t, "a.csv", "id,ts,n\n1,2024-01-31,1\n1,01/02/2024,1\nTotal,,2\n1,2024-01-31\n1,2024-01-31,1\n")
+	doubtful := read(byID, Options{Decoding: strict}, "a.csv")
+	equal(t, "still bad", len(replay(doubtful, lenient).rejects), "3")
+	lenient.Input.CSV.DateOrder = "mdy"
+	equal(t, "settled", replay(doubtful, lenient), `{"ts":"2024-01-02T00:00:00Z","id":1,"n":1}`)
+}
+
 // BenchmarkCSV goes from bytes to batches. Run it with -cpu 1, where the time for a row is its CPU time.
 func BenchmarkCSV(b *testing.B) {
 	const rows = 500_000

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/ingestd/ingestd/record"
 	"github.com/ingestd/ingestd/source/internal/format"
@@ -52,15 +51,21 @@ type file struct {
 	lines  splitter
 }
 
-// OpenFile reads the start of a file in UTF-8, and fails if that does not tell its delimiter and its header.
-func OpenFile(text io.Reader, options Options, target Target) (format.File, error) {
-	f := &file{Options: options, target: target, window: window{cutter{line: 1}, text}, ending: io.EOF}
+func newFile(options Options, target Target) *file {
+	f := &file{Options: options, target: target, window: window{cutter: cutter{line: 1}}, ending: io.EOF}
 	f.target.Fields = slices.Clone(target.Fields)
 	for _, name := range options.Known {
 		if !slices.ContainsFunc(f.target.Fields, func(field Field) bool { return columnOf(field.Name) == columnOf(name) }) {
 			f.target.Fields = append(f.target.Fields, Field{Name: name})
 		}
 	}
+	return f
+}
+
+// OpenFile reads the start of a file in UTF-8, and fails if that does not tell its delimiter and its header.
+func OpenFile(text io.Reader, options Options, target Target) (format.File, error) {
+	f := newFile(options, target)
+	f.rest = text
 	if err := f.slide(); err != nil {
 		return nil, err
 	}
@@ -120,21 +125,4 @@ func (f *file) Next() ([]byte, int64, error) {
 			}
 		}
 	}
-}
-
-// Message implements format.File.
-func (f *file) Message(text []byte) []byte { return slices.Concat(f.preamble, text) }
-
-func spellPreamble(names []string, delimiter byte) []byte {
-	quoted := make([]string, len(names))
-	for i, name := range names {
-		if quoted[i] = name; strings.ContainsAny(name, "\"\r\n"+string(delimiter)) {
-			quoted[i] = `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
-		}
-	}
-	text := strings.Join(quoted, string(delimiter)) + "\n"
-	if delimiter != ',' {
-		text = "sep=" + string(delimiter) + "\n" + text
-	}
-	return []byte(text)
 }
