@@ -77,6 +77,8 @@ func NewWriter(out io.Writer, schema *record.Schema, options Options) *Writer {
 		parquet.NewSchema("row", groupNode(schema.Fields, options.Unique)),
 		parquet.Compression(codec),
 		parquet.DataPageVersion(1),
+		// The page index has them. In a page's header, its least and greatest value would each stand twice, whole and uncompressed.
+		parquet.DataPageStatistics(false),
 		parquet.PageBufferSize(pageBytes),
 		parquet.DictionaryMaxBytes(int64(pageBytes)),
 		parquet.WriteBufferSize(0),
