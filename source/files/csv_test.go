@@ -68,6 +68,12 @@ func TestCSVNamesAndDelimiters(t *testing.T) {
 	fails(t, read(byID, Options{}, "long.csv"), "long.csv line 6002", "not UTF-8")
 }
 
+func TestCodesThatLookLikeFractionsDoNotBecomeOneKey(t *testing.T) {
+	inFolder(t, "sections.csv", "id,v\n1.1,a\n1.2,b\n1.10,c\n", "depths.csv", "id,v\n1.10,1.1\n1.20,1.10\n1.10,2\n")
+	fails(t, read(byID, Options{}, "sections.csv"), "1.1 and 1.10", "--column id=string")
+	equal(t, "one spelling", read(byID, Options{}, "depths.csv").keys, "[1.1 1.2 1.1]")
+}
+
 func TestCSVCellsGoByTheirColumnsSettings(t *testing.T) {
 	declared := func(kind record.Kind) *record.Type { return &record.Type{Kind: kind, Declared: true} }
 	paris := time.FixedZone("", 3600)

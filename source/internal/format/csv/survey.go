@@ -84,6 +84,22 @@ type tally struct {
 	// decimals holds the marks that some number shows to be decimal. groups says that one shows parted thousands.
 	decimals class
 	groups   bool
+	// spellings holds a key's fractions by their value. twins is two that differ only as text, such as 1.1 and 1.10.
+	spellings map[string]string
+	twins     []string
+}
+
+func (y *tally) observeKey(text []byte) {
+	if y.twins != nil || !bytes.Contains(text, []byte(".")) {
+		return
+	} else if y.spellings == nil {
+		y.spellings = map[string]string{}
+	}
+	value := string(bytes.TrimRight(text, "0"))
+	if other, seen := y.spellings[value]; seen && other != string(text) {
+		y.twins = []string{other, string(text)}
+	}
+	y.spellings[value] = string(text)
 }
 
 func (y *tally) count() (count int) {
@@ -195,7 +211,9 @@ func (f *file) survey() error {
 		for i, c := range cells {
 			if column := &f.fields[i]; column.role != asText && column.role != asJSON {
 				if class := y.classOf(c); class != 0 {
-					tallies[i].observe(c.content(), class, e.line)
+					if tallies[i].observe(c.content(), class, e.line); column.needed && class&numbers != 0 {
+						tallies[i].observeKey(c.content())
+					}
 				}
 			}
 		}
@@ -257,6 +275,9 @@ func (f *file) infer(c *fileColumn, y *tally) error {
 	case c.role == asNumber && y.weak == y.votes[asNumber]:
 		return fmt.Errorf("in line %d, cell %.100q is %.60q, which could be a number or a code; choose with %s or %s",
 			y.line, c.label.Name, y.example, c.flag("long"), c.flag("string"))
+	case c.role == asNumber && y.twins != nil:
+		return fmt.Errorf("the key %.100q has %.60s and %.60s, which are one key as numbers and two as codes; choose with %s or %s",
+			c.label.Name, y.twins[0], y.twins[1], c.flag("double"), c.flag("string"))
 	case c.role == asText && y.measures > 0 && y.measures == y.count():
 		return fmt.Errorf("in line %d, cell %.100q is %.60q, a number with the unit %s; take the unit off, or keep the column as text with %s",
 			y.line, c.label.Name, y.example, y.unit, c.flag("string"))
