@@ -51,7 +51,7 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	}
 	message := strings.TrimSpace(err.Error())
 	if ctx.Err() != nil {
-		message = strings.ReplaceAll(message, context.Canceled.Error(), "interrupted")
+		message = strings.NewReplacer(context.Canceled.Error(), "interrupted", context.Cause(ctx).Error(), "interrupted").Replace(message)
 	}
 	lines := strings.Split(message, "\n")
 	for i, line := range lines {

@@ -189,11 +189,14 @@ func (c *content) unpacker(first []byte) (name string, r io.Reader, err error) {
 func (c *content) spool() error {
 	temporary, err := os.CreateTemp("", "ingestd-load-")
 	if err != nil {
-		return fmt.Errorf("%w; give --state-dir a folder with room for a copy", err)
+		return noRoom(err)
 	}
 	_ = os.Remove(temporary.Name()) // where an open file cannot be removed, it is later
 	c.closers = append(c.closers, func() { _, _ = temporary.Close(), os.Remove(temporary.Name()) })
-	if _, err := io.Copy(temporary, c.Reader); err != nil {
+	_, err = io.Copy(temporary, c.Reader)
+	if failure, ok := errors.AsType[*fs.PathError](err); ok && failure.Op == "write" {
+		return noRoom(err)
+	} else if err != nil {
 		return err
 	} else if err := c.checkUnchanged(); err != nil {
 		return err
@@ -207,6 +210,10 @@ func (c *content) spool() error {
 		_ = original.Close() // it was only read
 	}
 	return c.rewind()
+}
+
+func noRoom(err error) error {
+	return fmt.Errorf("%w; give --state-dir a folder with room for a copy", err)
 }
 
 // checkUnchanged is for local files. A store's objects are read by their versions.
