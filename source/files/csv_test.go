@@ -116,6 +116,9 @@ func TestARejectedLineIsReplayedAsItsFileIsRead(t *testing.T) {
 		want := read(byID, Options{Decoding: lenient}, "a.csv").rows[1:]
 		equal(t, text, replay(read(byID, Options{Decoding: strict}, "a.csv"), lenient), strings.Join(want, " "))
 	}
+	inFolder(t, "a.csv", "id,code\n2,1.50\n3,x\n4,y\n")
+	equal(t, "a column that only rejects have", replay(read(byID, Options{Decoding: strict}, "a.csv"), lenient),
+		`{"ts":null,"id":2,"code":"1.50"} {"ts":null,"id":3,"code":"x"} {"ts":null,"id":4,"code":"y"}`)
 	inFolder(t, "a.csv", "id,ts,n\n1,2024-01-31,1\n1,01/02/2024,1\nTotal,,2\n1,2024-01-31\n1,2024-01-31,1\n")
 	doubtful := read(byID, Options{Decoding: strict}, "a.csv")
 	equal(t, "still bad", len(replay(doubtful, lenient).rejects), "3")

@@ -11,11 +11,12 @@ import (
 )
 
 // A column's habit is one letter for its decimal mark, and one for its order of dates. A mark is named by its
-// first letter, in upper case if the other mark is known to part thousands.
+// first letter, in upper case if the other mark is known to part thousands. Text has textCode in its place.
 const (
 	habitBytes   = 2
 	decimalCodes = "-pcPC"
 	decimalMarks = "\x00.,.,"
+	textCode     = 't'
 	orderCodes   = "-dm-y" // by order
 )
 
@@ -43,6 +44,10 @@ func Habits(of format.File) (habits []byte) {
 		return nil
 	}
 	for _, c := range f.fields {
+		if c.role == asText && !c.onlyMarks {
+			habits = append(habits, textCode, orderCodes[0])
+			continue
+		}
 		at := strings.IndexByte(decimalMarks, c.decimal)
 		if c.groups {
 			at = strings.LastIndexByte(decimalMarks, c.decimal)
@@ -87,6 +92,9 @@ func (s *Stored) Read(t *tape.Tape, message []byte, sent time.Time, rows []forma
 
 // adopt puts a habit in the place of what one line suggests. A setting stands above both.
 func (f *file) adopt(c *fileColumn, habit []byte) {
+	if habit[0] == textCode && c.given == nil && c.role != asFormatted {
+		c.role, c.onlyMarks, c.label.Type, c.null.Type = asText, false, textType, textType
+	}
 	if at := max(strings.IndexByte(decimalCodes, habit[0]), 0); f.Decimal == 0 {
 		if c.decimal, c.bareDecimal, c.groups = decimalMarks[at], 0, habit[0] == 'P' || habit[0] == 'C'; c.decimal != f.delimiter {
 			c.bareDecimal = c.decimal
