@@ -73,6 +73,9 @@ func (b *Bulk) Add(batch *record.Batch) error { return b.stage.add(batch) }
 // Schema returns one that holds every row.
 func (b *Bulk) Schema() *record.Schema { return b.stage.rest.Schema }
 
+// Partial reports whether any row is.
+func (b *Bulk) Partial() bool { return b.stage.partial }
+
 // Prepare reads the keys that the table has in a state, so that a later call need read only what is newer.
 func (b *Bulk) Prepare(ctx context.Context, journal *timeline.Journal, state *timeline.State) (err error) {
 	if b.options.Overwrite || b.stage.rows == 0 || (b.keys == nil && len(state.Shards[b.options.Shard].Slices) == 0) {

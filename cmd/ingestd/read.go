@@ -31,6 +31,8 @@ func newRead() *cobra.Command {
 	limit := cmd.Flags().Int64("limit", 0, "print at most `N` rows")
 	var where single
 	cmd.Flags().Var(&where, "where", "print only the rows for which this `SQL` is true")
+	memoryFlag(cmd)
+	cmd.Flag("memory").Usage = "`SIZE` of the memory budget for --where"
 	rowFormatFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *limit < 0 {

@@ -33,7 +33,7 @@ type runner struct {
 	prepared, finished chan struct{}
 
 	store      *pulsingStore
-	tableID    string // of the table that prepare found or made
+	tableID    string               // of the table that prepare found or made
 	indexes    map[int]*sharedIndex // by shard
 	partitions []record.TopicPartition
 	shards     map[int]*running

@@ -164,6 +164,10 @@ func (r *loader) join(state *timeline.State) (*record.Schema, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w; nothing was loaded, so run this again", ErrReshaped, err)
 	}
+	// A partial row's null for a column that the decoder had not heard of would leave another writer's value.
+	if r.bulk.Partial() && !r.Overwrite && schema.Struct().Leaves() > r.bulk.Schema().Struct().Leaves() {
+		return nil, fmt.Errorf("%w: it has a new one, which partial rows may set; nothing was loaded, so run this again", ErrReshaped)
+	}
 	return schema, nil
 }
 
