@@ -55,6 +55,7 @@ type routing struct {
 	groupBytes int64
 	bySlice    map[*timeline.Slice]*target
 	partitions map[string]*partition
+	last       *partition // that a row went to
 	// named is how many partitions the batch's rows name.
 	named int
 	// patches is nil unless the batch has partial rows.
@@ -217,12 +218,14 @@ func (r *routing) place(c change, row record.Row, stored index.Location) {
 }
 
 func (r *routing) partitionOf(name []byte) *partition {
-	p := r.partitions[string(name)]
-	if p == nil {
-		p = &partition{name: string(name)}
-		r.partitions[p.name] = p
+	if r.last != nil && r.last.name == string(name) {
+		return r.last
 	}
-	return p
+	if r.last = r.partitions[string(name)]; r.last == nil {
+		r.last = &partition{name: string(name)}
+		r.partitions[r.last.name] = r.last
+	}
+	return r.last
 }
 
 func rowBytes(key, data []byte) int64 { return (&filegroup.Entry{Key: key, Data: data}).Bytes() }

@@ -10,9 +10,10 @@ import (
 // Widener rewrites rows that were encoded while a schema was still growing. A batch may have hundreds of
 // schemas, so one that has only grown needs nothing compiled. A Widener is not safe for concurrent use.
 type Widener struct {
-	to    *record.Schema
-	known map[*record.Schema]widening
-	row   []byte
+	to        *record.Schema
+	known     map[*record.Schema]widening
+	unchanged *record.Schema // the last that needed no widening
+	row       []byte
 }
 
 type widening struct {
@@ -27,6 +28,9 @@ func NewWidener(to *record.Schema) *Widener {
 
 // Widen returns a row of an earlier schema as one of the Widener's. It is valid until the next call.
 func (w *Widener) Widen(row []byte, from *record.Schema) (_ []byte, err error) {
+	if from == w.unchanged {
+		return row, nil
+	}
 	how, seen := w.known[from]
 	if !seen {
 		if how.same = from.Struct().SameShape(w.to.Struct()); !grewInPlace(from.Struct(), w.to.Struct()) {
@@ -38,6 +42,7 @@ func (w *Widener) Widen(row []byte, from *record.Schema) (_ []byte, err error) {
 	}
 	switch {
 	case how.same:
+		w.unchanged = from
 		return row, nil
 	case how.converter != nil:
 		w.row, err = how.converter.Append(w.row[:0], row)

@@ -2,6 +2,7 @@ package columnar
 
 import (
 	"io"
+	"math"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -40,7 +41,7 @@ type Writer struct {
 	options Options
 	root    *shape
 	pending []byte // the rows that values point into
-	values  [][]parquet.Value
+	values  [][]cell
 	count   int // of values
 	// texts holds each leaf's bytes of text since its page was last closed for that reason.
 	texts     []int
@@ -91,7 +92,7 @@ func NewWriter(out io.Writer, schema *record.Schema, options Options) *Writer {
 		// Without it, Spark refuses dates and times before 1900 as ambiguous between two calendars.
 		parquet.KeyValueMetadata("org.apache.spark.version", "3.5.0"),
 	)
-	return &Writer{file: file, options: options, root: root, values: make([][]parquet.Value, root.after), texts: make([]int, root.after), pageBytes: pageBytes}
+	return &Writer{file: file, options: options, root: root, values: make([][]cell, root.after), texts: make([]int, root.after), pageBytes: pageBytes}
 }
 
 // Write adds one row, given in two parts.
@@ -115,40 +116,40 @@ func (w *Writer) split(s *shape, r *avrobin.Reader, repetition, definition int) 
 		return
 	}
 	definition++
-	var value parquet.Value
 	switch s.kind {
 	case record.Struct:
 		for _, member := range s.children {
 			w.split(member, r, repetition, definition)
 		}
-		return
 	case record.Array, record.Map:
 		w.splitItems(s, r, repetition, definition)
-		return
 	case record.Boolean:
-		value = parquet.BooleanValue(r.Bool())
+		c := w.add(s.first, repetition, definition)
+		if c.setNumber(parquet.Boolean, 0); r.Bool() {
+			c.number = 1
+		}
 	case record.Int, record.Date:
-		value = parquet.Int32Value(int32(r.Long()))
+		w.add(s.first, repetition, definition).setNumber(parquet.Int32, uint64(int32(r.Long())))
 	case record.Long, record.Timestamp:
-		value = parquet.Int64Value(r.Long())
+		w.add(s.first, repetition, definition).setNumber(parquet.Int64, uint64(r.Long()))
 	case record.Float:
-		value = parquet.FloatValue(r.Float())
+		w.add(s.first, repetition, definition).setNumber(parquet.Float, uint64(math.Float32bits(r.Float())))
 	case record.Double:
-		value = parquet.DoubleValue(r.Double())
+		w.add(s.first, repetition, definition).setNumber(parquet.Double, math.Float64bits(r.Double()))
 	case record.Decimal:
-		value = parquet.FixedLenByteArrayValue(r.Fixed(s.size))
+		w.add(s.first, repetition, definition).setBytes(parquet.FixedLenByteArray, r.Fixed(s.size))
 	default:
 		text := r.Bytes()
-		value, w.texts[s.first] = parquet.ByteArrayValue(text), w.texts[s.first]+len(text)
+		w.add(s.first, repetition, definition).setBytes(parquet.ByteArray, text)
+		w.texts[s.first] += len(text)
 	}
-	w.add(s.first, value, repetition, definition)
 }
 
 func (w *Writer) splitItems(s *shape, r *avrobin.Reader, repetition, definition int) {
 	empty := true
 	for range r.Items {
 		if s.kind == record.Map {
-			w.add(s.first, parquet.ByteArrayValue(r.Bytes()), repetition, definition+1)
+			w.add(s.first, repetition, definition+1).setBytes(parquet.ByteArray, r.Bytes())
 		}
 		w.split(s.children[0], r, repetition, definition+1)
 		repetition, empty = s.repetition, false
@@ -160,18 +161,13 @@ func (w *Writer) splitItems(s *shape, r *avrobin.Reader, repetition, definition 
 
 func (w *Writer) absent(s *shape, repetition, definition int) {
 	for leaf := s.first; leaf < s.after; leaf++ {
-		w.add(leaf, parquet.NullValue(), repetition, definition)
+		w.add(leaf, repetition, definition)
 	}
-}
-
-func (w *Writer) add(leaf int, value parquet.Value, repetition, definition int) {
-	w.count++
-	w.values[leaf] = append(w.values[leaf], value.Level(repetition, definition, leaf))
 }
 
 func (w *Writer) flush() error {
 	for leaf, column := range w.file.ColumnWriters() {
-		if _, err := column.WriteRowValues(w.values[leaf]); err != nil {
+		if _, err := column.WriteRowValues(valuesOf(w.values[leaf])); err != nil {
 			return err
 		}
 		w.values[leaf] = w.values[leaf][:0]
