@@ -20,6 +20,7 @@ type erasure struct{ key, text string }
 var sentText = regexp.MustCompile(`"(text (\d+))"`)
 
 // eraseAlone takes a text from a version that is still kept. No other text may start with it, or a search would find that.
+// The search reads compressed pages raw too, so it can raise a false alarm: with -seed 559, "text 1" and "text 3" give "text 13".
 func (s *simulation) eraseAlone(p *process) {
 	o, oldest := s.oracle, s.state().Past.Oldest
 	var choices []erasure
