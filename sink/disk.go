@@ -64,7 +64,7 @@ func (d disk) Create(ctx context.Context, name string, write func(io.Writer) err
 		return err
 	}
 	defer draft.discard()
-	if err := write(draft.file); err != nil {
+	if err := write(&eagerFile{file: draft.file}); err != nil {
 		return err
 	}
 	if err := draft.file.Sync(); err != nil {

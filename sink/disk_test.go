@@ -1,7 +1,9 @@
 package sink
 
 import (
+	"io"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"testing"
@@ -49,4 +51,22 @@ func TestReadRefusesAHugeFile(t *testing.T) {
 	must(t, os.Truncate(path, readBytesMax+1))
 	_, err := openDirect(t, root).Read(t.Context(), "sparse")
 	wantFailure(t, err, "over the limit")
+}
+
+func TestWritesOfAnySizeAreStoredWholeAcrossWriteBacks(t *testing.T) {
+	content := make([]byte, 4*writeBackBytes+5)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(content)
+	store := openDirect(t, t.TempDir())
+	must(t, store.Create(t.Context(), "a", func(w io.Writer) error {
+		rest := content
+		for _, size := range []int{1, 0, writeBackBytes - 1, 7, 3 * writeBackBytes, writeBackBytes} {
+			size = min(size, len(rest))
+			if n, err := w.Write(rest[:size]); n != size || err != nil {
+				t.Errorf("wrote %d bytes of %d: %v", n, size, err)
+			}
+			rest = rest[size:]
+		}
+		return nil
+	}))
+	wantContent(t, store, "a", content)
 }

@@ -29,3 +29,8 @@ func newDraft(folder string) (draft, error) {
 		discard: func() { _ = file.Close() },
 	}, nil
 }
+
+// startWriteBack does not wait, so any failure to write is left for fsync to report.
+func startWriteBack(file *os.File, offset, length int64) {
+	_ = unix.SyncFileRange(int(file.Fd()), offset, length, unix.SYNC_FILE_RANGE_WRITE)
+}
