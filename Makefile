@@ -35,10 +35,11 @@ lint:
 	$(TOOLS_CACHE)/bin/mypy --python-executable $(PEERS_CACHE)/venv/bin/python
 	go mod tidy -diff
 
-# For a quick look: make bench BENCH_FLAGS='--records 200000 --batch 50000'
+# Writes the tables of docs/performance.md. For a quick look that does not: make bench BENCH_FLAGS='--scale 0.02'
 bench:
 	test/peers/setup
-	.ci/with-servers kafka -- test/peers/compare.py $(BENCH_FLAGS)
+	test/stores/stores setup
+	.ci/with-servers kafka -- test/peers/bench.py $(BENCH_FLAGS)
 
 # For a quick look: make bench-ferry BENCH_FLAGS='--rows 400000 --append 50000'
 bench-ferry:

@@ -5,17 +5,20 @@ The peers run at the quarter size. Exits with 1 unless every answer is correct.
 """
 
 import argparse
+import contextlib
 import json
-import subprocess
 import sys
+import tempfile
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+
+import launch
+import page
+from common import CACHE, Result, positive
 
 THESIS_ROWS = 15_659_444
+APPENDED_ROWS = 1_000_000
 BASELINE = "spark-hudi"
-
-Result = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -25,56 +28,75 @@ class Line:
     load: Result | None
     query_s: float
 
+    def cells(self) -> list[str]:
+        load = [f"{self.load['wall_no_startup_s']:.1f}", f"{self.load['cpu_no_startup_s']:.1f}",
+                f"{self.load['largest_rss_mb']:,}"] if self.load else [""] * 3
+        return [self.name, f"{self.rows:,}", *load, f"{self.query_s:.2f}"]
 
-def run(peer: str, workload: str, rows: int, *arguments: str) -> Result:
-    script = str(Path(__file__).with_name("run.py"))
-    command = [sys.executable, "-B", script, peer, workload, "--records", str(rows), *arguments]
-    finished = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
-    print(finished.stdout, end="", flush=True)
-    if finished.returncode:
-        sys.exit(f"{peer} failed at {workload}, or gave a wrong answer")
-    result: Result = json.loads(finished.stdout)
-    return result
+
+def table(lines: list[Line]) -> str:
+    return page.table(["", "Rows", "Load, s", "CPU s", "Peak MiB", "Query, s"], (line.cells() for line in lines))
+
+
+@contextlib.contextmanager
+def on_one_table(peer: str, rows: int) -> Iterator[Callable[..., Result]]:
+    with tempfile.TemporaryDirectory(prefix="ferry_", dir=CACHE) as folder:
+
+        def run(workload: str, *arguments: str) -> Result:
+            result = launch.run(peer, workload, "--records", str(rows), "--table", f"{folder}/ferry", *arguments)
+            print(json.dumps(result), flush=True)
+            return result
+
+        yield run
 
 
 def peer_line(peer: str, rows: int) -> Line:
-    """A peer's start-up is left out, its query is warm, and a JVM gets the better of its two compilers for each."""
-    tunings: list[list[str]] = [[], ["--quick-jit"]] if peer.startswith("spark") else [[]]
-    load = min((run(peer, "ferry", rows, *tuning) for tuning in tunings), key=lambda r: r["wall_no_startup_s"])
-    return Line(peer, rows, load, min(run(peer, "query", rows, *tuning)["warm_query_s"] for tuning in tunings))
+    """A peer's start-up is left out, and its query is warm."""
+    loads, queries_s = [], []
+    for tuning in launch.tunings(peer):
+        with on_one_table(peer, rows) as run:
+            loads.append(run("ferry", *tuning))
+            queries_s.append(run("query", *tuning)["warm_query_s"])
+    return Line(f"`{peer}`", rows, min(loads, key=lambda load: load["wall_no_startup_s"]), min(queries_s))
 
 
-def own_query_s(rows: int, *arguments: str) -> float:
-    """The first of the runs, so that nothing is warm."""
-    return float(run("ingestd", "query", rows, *arguments)["wall_no_startup_s"])
+def own_lines(rows: int, more: int = 0) -> list[Line]:
+    """Each query is the first of its runs, so that nothing is warm."""
+    with on_one_table("ingestd", rows) as run:
+        lines = [Line("ingestd", rows, run("ferry"), run("query")["wall_no_startup_s"])]
+        if more:
+            append = ["--append", str(more)]
+            lines += [
+                Line(f"{more:,} rows appended", rows + more, run("ferry", *append),
+                     run("query", *append)["wall_no_startup_s"]),
+                Line("The version before that", rows, None, run("query", "--as-of", "~1")["wall_no_startup_s"]),
+            ]
+    return lines
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=THESIS_ROWS, help="the full size")
-    parser.add_argument("--append", type=int, default=1_000_000, help="rows added to the full table")
+    parser.add_argument("--rows", type=positive, default=THESIS_ROWS, help="the full size")
+    parser.add_argument("--append", type=positive, default=APPENDED_ROWS, help="rows added to the full table")
     parser.add_argument("--peer", action="append", default=[BASELINE], help=f"one more beside {BASELINE}")
+    parser.add_argument("--alone", action="store_true", help="run no peer")
     args = parser.parse_args()
-    sizes, append = [args.rows // 4, args.rows // 2, args.rows], ["--append", str(args.append)]
-    peers = [peer_line(peer, sizes[0]) for peer in args.peer]
-    own = [Line("ingestd", rows, run("ingestd", "ferry", rows), own_query_s(rows)) for rows in sizes]
-    appended = run("ingestd", "ferry", args.rows, *append)
-    own.append(Line("ingestd, appended", args.rows + args.append, appended, own_query_s(args.rows, *append)))
-    own.append(Line("ingestd, as before that", args.rows, None, own_query_s(args.rows, "--as-of", "~1")))
+    peers = [] if args.alone else [peer_line(peer, args.rows // 4) for peer in args.peer]
+    [quarter] = own_lines(args.rows // 4)
+    larger = own_lines(args.rows // 2) + own_lines(args.rows, args.append)
 
-    print(f"\n{'':24} {'rows':>11} {'load s':>7} {'CPU s':>7} {'peak MiB':>9} {'query s':>8}")
-    for line in peers + own:
-        load = f"{'':25}"
-        if line.load:
-            load = (f"{line.load['wall_no_startup_s']:7.1f} {line.load['cpu_no_startup_s']:7.1f} "
-                    f"{line.load['largest_rss_mb']:9,}")
-        print(f"{line.name:24} {line.rows:11,} {load} {line.query_s:8.2f}")
+    print("\n" + table([*peers, quarter, *larger]))
     for peer in peers:
-        assert peer.load and own[0].load
-        ratio = peer.load["wall_no_startup_s"] / own[0].load["wall_no_startup_s"]
+        assert peer.load and quarter.load
+        ratio = peer.load["wall_no_startup_s"] / quarter.load["wall_no_startup_s"]
         print(f"Against {peer.name}, the load is {ratio:.1f} times as fast, "
-              f"and the query {peer.query_s / own[0].query_s:.1f} times.")
+              f"and the query {peer.query_s / quarter.query_s:.1f} times.")
+    if (args.rows, args.append) == (THESIS_ROWS, APPENDED_ROWS):
+        page.publish({"ferry-sizes": table(larger)})
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except launch.RunFailed as failure:
+        sys.exit(str(failure))

@@ -1,26 +1,35 @@
 #!/usr/bin/env python3
-"""Time one read of a table, by hudi-rs or by a command, and print what it cost as JSON. test/bench runs this."""
+"""Time one read of a table, by hudi-rs or by a command, and print what it cost as JSON."""
 
 import argparse
+import importlib
 import json
 import os
 import resource
 import subprocess
 import sys
 import time
+from collections.abc import Iterable
+from typing import Any
 
 KIB = 1024
 
 
-def by_hudi_rs(folder: str, stream: bool) -> dict[str, float]:
-    """Only the table's own columns are asked for, and Python's start and imports are not timed."""
+def hudi_rs_batches(folder: str, stream: bool) -> Iterable[Any]:
+    """Only the table's own columns are asked for."""
     from hudi import HudiReadOptions, HudiTableBuilder
 
-    started, cpu = time.perf_counter(), time.process_time()
     table = HudiTableBuilder.from_base_uri(folder).build()
     columns = [name for name in table.get_schema().names if not name.startswith("_hoodie_")]
     options = HudiReadOptions().with_projection(columns).with_batch_size(8192)
-    rows = sum(batch.num_rows for batch in (table.read_stream(options) if stream else table.read(options)))
+    return table.read_stream(options) if stream else table.read(options)
+
+
+def by_hudi_rs(folder: str, stream: bool) -> dict[str, float]:
+    """Python's start and imports are not timed."""
+    importlib.import_module("hudi")
+    started, cpu = time.perf_counter(), time.process_time()
+    rows = sum(batch.num_rows for batch in hudi_rs_batches(folder, stream))
     return {"rows": rows, "wall": time.perf_counter() - started, "cpu": time.process_time() - cpu}
 
 

@@ -1,37 +1,46 @@
 """The ingestd binary, with its defaults. Started by run.py."""
 
 import json
+import re
 import resource
 import subprocess
 import sys
 import time
 from collections.abc import Iterable
 from datetime import datetime
+from http.client import HTTPConnection
+from pathlib import Path
 
-from common import BROKER, INGESTD, PARTITIONS, Job, emit
+from common import BROKER, INGESTD, PARTITIONS, Job, Result, emit, free_address
+
+LAYOUTS = {
+    "upsert": ["--key", "id", "--order-by", "ts", "--partition-by", "site"],
+    "history": ["--key", "device,ts", "--partition-by", "day(ts)"],
+    "latest": ["--key", "device", "--order-by", "ts"],
+}
 
 
-def daemon_command(job: Job) -> list[str]:
-    command = [
-        str(INGESTD), "run", job.table, "--brokers", BROKER, "--topic", job.source,
-        "--key", "id", "--order-by", "ts", "--partition-by", "site",
+def daemon_command(job: Job, topic: str) -> list[str]:
+    return [
+        str(INGESTD), "run", job.table, "--brokers", BROKER, "--topic", topic, *LAYOUTS[job.shape],
         "--state-dir", f"{job.scratch}/state", "--commit-records", str(job.batch),
-        "--log-level", "debug", "--log-format", "json",
+        # Two runs in one group would share their tables like replicas.
+        f"--setting=kafka.group={Path(job.scratch).name}", "--log-level", "debug", "--log-format", "json",
     ]
-    if not job.backlog:
-        command += ["--commit-interval", "100ms"]
-    return command + settings(job)
 
 
-def settings(job: Job) -> list[str]:
+def settings(options: dict[str, str]) -> list[str]:
     chosen = {"memory": "512MiB"}  # the default, unless the machine has a cgroup limit
-    if job.peer == "ingestd-small-cache":
-        keys = (job.records + 1) // 2  # every other message has a new id
-        chosen["index.cache_keys"] = str(max(keys // 10, 1))
-    return [f"--setting={key}={value}" for key, value in (chosen | job.options).items()]
+    return [f"--setting={key}={value}" for key, value in (chosen | options).items()]
 
 
-def follow_commits(log: Iterable[str], records: int) -> None:
+def preload(job: Job) -> None:
+    drain = [*daemon_command(job, job.preload), "--drain", *settings({})]
+    for command in (drain, [str(INGESTD), "compact", job.table]):
+        subprocess.run(command, stdin=subprocess.DEVNULL, stdout=sys.stderr, check=True)
+
+
+def follow_commits(log: Iterable[str], job: Job) -> None:
     offsets = [0] * PARTITIONS
     for line in log:
         sys.stderr.write(line)
@@ -40,24 +49,33 @@ def follow_commits(log: Iterable[str], records: int) -> None:
             sys.exit("ingestd halted the table")
         if entry.get("msg") == "commit":
             for position in entry["offsets"]:
-                offsets[position["partition"]] = position["offset"]
+                if position["topic"] == job.source:
+                    offsets[position["partition"]] = position["offset"]
             emit("commit", time=datetime.fromisoformat(entry["time"]).timestamp(), offsets=offsets)
-            if sum(offsets) >= records:
+            if sum(offsets) >= job.records:
                 return
     sys.exit("ingestd ended before its last commit")
 
 
-def answer(job: Job, sql: str) -> None:
-    import duckdb  # only now, or its memory would count as ingestd's
+def daemon_figures(pid: int, address: str) -> Result:
+    peak_kb = int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0])
+    server = HTTPConnection(address, timeout=30)
+    server.request("GET", "/metrics")
+    metrics = server.getresponse().read().decode()
+
+    def by_label(name: str, label: str) -> dict[str, float]:
+        found = re.findall(rf'^{name}{{.*\b{label}="(\w+)".*}} (\S+)$', metrics, re.MULTILINE)
+        return {value: round(float(number), 3) for value, number in found}
+
+    return {"daemon_peak_mb": round(peak_kb / 1024), "stage_s": by_label("ingestd_stage_seconds_total", "stage"),
+            "requests": by_label("ingestd_storage_requests_total", "op")}
+
+
+def answer(job: Job, sql: str, figures: Result) -> None:
+    import read_back  # only now, or DuckDB's memory would count as ingestd's
 
     began = time.monotonic()
-    rows = f"{job.scratch}/rows.parquet"
-    with open(rows, "wb") as out:
-        subprocess.run([INGESTD, "read", job.table, "--format", "parquet"], stdout=out, check=True)
-    db = duckdb.connect()
-    db.read_parquet(rows).create_view("t")
-    result = db.sql(sql.replace("`", '"'))
-    emit("answer", row=dict(zip(result.columns, result.fetchall()[0], strict=True)), seconds=time.monotonic() - began)
+    emit("answer", row=read_back.by_ingestd(job.table, sql), seconds=time.monotonic() - began, figures=figures)
 
 
 def done_after_commands() -> None:
@@ -67,10 +85,10 @@ def done_after_commands() -> None:
 def load(job: Job) -> None:
     command = [str(INGESTD), "load", job.table, job.source,
                "--key", "time_acc_spectrum", "--order-by", "time_acc_spectrum"]
-    subprocess.run(command + settings(job), stdin=subprocess.DEVNULL, stdout=sys.stderr, check=True)
+    subprocess.run(command + settings(job.options), stdin=subprocess.DEVNULL, stdout=sys.stderr, check=True)
     done_after_commands()
     for sql in job.read_back:
-        answer(job, sql)
+        answer(job, sql, {})
 
 
 def query(job: Job) -> None:
@@ -86,20 +104,27 @@ def query(job: Job) -> None:
 
 
 def stream(job: Job) -> None:
-    daemon = subprocess.Popen(daemon_command(job), stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    address = free_address()
+    command = [*daemon_command(job, job.source), "--listen", address, *settings(job.options)]
+    if not job.backlog:
+        command += ["--commit-interval", "100ms"]
+    daemon = subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
     assert daemon.stderr
-    follow_commits(daemon.stderr, job.records)
+    follow_commits(daemon.stderr, job)
     emit("done")  # while the daemon lives, so that run.py reads its peak memory
+    figures = daemon_figures(daemon.pid, address)
     daemon.terminate()
     sys.stderr.writelines(daemon.stderr)
     if daemon.wait():
         sys.exit(f"ingestd ended with status {daemon.returncode}")
     for sql in job.read_back:
-        answer(job, sql)
+        answer(job, sql, figures)
 
 
 def main() -> None:
     job = Job.from_argv()
+    if job.preload:
+        preload(job)
     emit("ready")  # before ingestd starts, so its start-up counts against it
     {"stream": stream, "load": load, "append": load, "query": query}[job.task](job)
 
