@@ -12,7 +12,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/ingestd/ingestd/internal/avrobin"
-	"github.com/ingestd/ingestd/internal/scalar"
+	"github.com/ingestd/ingestd/internal/testrows"
 	"github.com/ingestd/ingestd/internal/testsink"
 	"github.com/ingestd/ingestd/record"
 )
@@ -45,66 +45,11 @@ func same(a, b Entry) bool {
 	return bytes.Equal(a.Key, b.Key) && bytes.Equal(a.Seqno, b.Seqno) && bytes.Equal(a.Data, b.Data) && a.Deleted == b.Deleted
 }
 
-func randomType(random *rand.Rand, depth int) *record.Type {
-	t := &record.Type{Kind: record.Kind(1 + random.IntN(int(record.Decimal)))}
-	if depth > 0 && random.IntN(2) == 0 {
-		t.Kind = record.Struct + record.Kind(random.IntN(3))
-	}
-	switch t.Kind {
-	case record.Decimal:
-		t.Precision = 1 + random.IntN(38)
-	case record.Array, record.Map:
-		t.Elem = randomType(random, depth-1)
-	case record.Struct:
-		for i := range 1 + random.IntN(3) {
-			t.Fields = append(t.Fields, record.Field{Name: fmt.Sprint("f", 9-i), Type: randomType(random, depth-1)})
-		}
-	}
-	return t
-}
-
-func appendRandom(dst []byte, random *rand.Rand, t *record.Type) []byte {
-	if random.IntN(5) == 0 {
-		return append(dst, avrobin.Null)
-	}
-	switch dst = append(dst, avrobin.Present); t.Kind {
-	case record.Boolean:
-		return avrobin.AppendBool(dst, random.IntN(2) == 0)
-	case record.Int, record.Date:
-		return avrobin.AppendLong(dst, int64(int32(random.Uint32())))
-	case record.Long, record.Timestamp:
-		return avrobin.AppendLong(dst, int64(random.Uint64()))
-	case record.Float:
-		return avrobin.AppendFloat(dst, random.Float32())
-	case record.Double:
-		return avrobin.AppendDouble(dst, random.NormFloat64())
-	case record.Decimal:
-		return scalar.AppendUnscaled(dst, random.Int64N(19)-9, scalar.DecimalSize(t.Precision))
-	case record.Struct:
-		for _, field := range t.Fields {
-			dst = appendRandom(dst, random, field.Type)
-		}
-		return dst
-	case record.Array, record.Map:
-		if count := random.IntN(4); count > 0 {
-			dst = avrobin.AppendLong(dst, int64(count))
-			for i := range count {
-				if t.Kind == record.Map {
-					dst = avrobin.AppendBytes(dst, fmt.Sprint("k", i))
-				}
-				dst = appendRandom(dst, random, t.Elem)
-			}
-		}
-		return append(dst, avrobin.End)
-	}
-	return avrobin.AppendBytes(dst, strings.Repeat(fmt.Sprint(random.Uint32()), random.IntN(4)))
-}
-
 func TestAnyRowsSurviveBothKindsOfFile(t *testing.T) {
 	for seed := range uint64(60) {
 		random, schema := rand.New(rand.NewPCG(seed, 0)), &record.Schema{}
 		for i := range 6 {
-			schema.Fields = append(schema.Fields, record.Field{Name: fmt.Sprint("c", 9-i), Type: randomType(random, 3)})
+			schema.Fields = append(schema.Fields, record.Field{Name: fmt.Sprint("c", 9-i), Type: testrows.Type(random, 3)})
 		}
 		// Some files are large enough for many pages and blocks, and to overflow dictionaries.
 		want := make([]Entry, []int{0, 1, 30_000, 30_000, 30_000, 100}[min(seed, 5)])
@@ -112,7 +57,7 @@ func TestAnyRowsSurviveBothKindsOfFile(t *testing.T) {
 			want[i].Key = fmt.Appendf(nil, "%06d", i)
 			want[i].Stamp(instantNumber(1), Changed, i)
 			for _, field := range schema.Fields {
-				want[i].Data = appendRandom(want[i].Data, random, field.Type)
+				want[i].Data = testrows.Append(want[i].Data, random, field.Type)
 			}
 		}
 		files := New(&testsink.Memory{}, &record.Spec{Name: "t"}, schema)

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/ingestd/ingestd/internal/avrobin"
+	"github.com/ingestd/ingestd/internal/testrows"
 	"github.com/ingestd/ingestd/internal/testsink"
 	"github.com/ingestd/ingestd/record"
 )
@@ -31,7 +32,7 @@ func TestASearchGivesExactlyTheKeysInItsRange(t *testing.T) {
 	}{{0, ""}, {1, ""}, {12_000, ""}, {12_000, "device:é\xff,ts:"}, {3000, strings.Repeat("longer than any bound ", 8)}} {
 		random, schema := rand.New(rand.NewPCG(uint64(seed), 1)), &record.Schema{}
 		for i := range 5 {
-			schema.Fields = append(schema.Fields, record.Field{Name: fmt.Sprint("c", i), Type: randomType(random, 2)})
+			schema.Fields = append(schema.Fields, record.Field{Name: fmt.Sprint("c", i), Type: testrows.Type(random, 2)})
 		}
 		// Keys of different lengths, so that some are the start of others.
 		key := func(n int) []byte { return fmt.Append(nil, c.prefix, n) }
@@ -40,7 +41,7 @@ func TestASearchGivesExactlyTheKeysInItsRange(t *testing.T) {
 			all[i].Key = key(2 * i)
 			all[i].Stamp(instantNumber(1), Changed, i)
 			for _, field := range schema.Fields {
-				all[i].Data = appendRandom(all[i].Data, random, field.Type)
+				all[i].Data = testrows.Append(all[i].Data, random, field.Type)
 			}
 		}
 		slices.SortFunc(all, func(a, b Entry) int { return bytes.Compare(a.Key, b.Key) })

@@ -80,7 +80,7 @@ func (r *Reader) Long() int64 {
 		r.pos++
 		return b>>1 ^ -(b & 1)
 	}
-	v, n := binary.Varint(r.buf[r.pos:])
+	v, n := Long(r.buf[r.pos:])
 	if n <= 0 {
 		r.Fail()
 		return 0

@@ -5,7 +5,6 @@ import (
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
-	parquetzstd "github.com/parquet-go/parquet-go/compress/zstd"
 )
 
 const (
@@ -19,15 +18,11 @@ var encoder = sync.OnceValues(func() (*zstd.Encoder, error) {
 		zstd.WithEncoderConcurrency(min(runtime.GOMAXPROCS(0), encodersMax)), zstd.WithZeroFrames(true), zstd.WithEncoderCRC(false))
 })
 
-// pageCodec is zstd with a few small encoders that all files share.
-type pageCodec struct{ parquetzstd.Codec }
-
-var codec = &pageCodec{}
-
-func (*pageCodec) Encode(dst, page []byte) ([]byte, error) {
+// compress appends a page as zstd. All files share a few small encoders.
+func compress(dst, page []byte) ([]byte, error) {
 	shared, err := encoder()
 	if err != nil {
 		return nil, err
 	}
-	return shared.EncodeAll(page, dst[:0]), nil
+	return shared.EncodeAll(page, dst), nil
 }

@@ -37,8 +37,6 @@ type widthless struct{ parquet.Type }
 
 func (widthless) Length() int { return 0 }
 
-func textNode() parquet.Node { return parquet.Leaf(briefBounds{parquet.String().Type()}) }
-
 func groupNode(fields []record.Field, plain map[string]bool) parquet.Node {
 	group := orderedGroup{Group: parquet.Group{}}
 	for _, field := range fields {
@@ -58,7 +56,7 @@ func typeNode(t *record.Type, plain bool) parquet.Node {
 	case record.Array:
 		return parquet.List(parquet.Optional(typeNode(t.Elem, plain)))
 	case record.Map:
-		return parquet.Map(parquet.Encoded(textNode(), &parquet.RLEDictionary), parquet.Optional(typeNode(t.Elem, plain)))
+		return parquet.Map(parquet.Encoded(parquet.String(), &parquet.RLEDictionary), parquet.Optional(typeNode(t.Elem, plain)))
 	case record.Boolean:
 		leaf = filterable(parquet.BooleanType)
 	case record.Int:
@@ -70,7 +68,7 @@ func typeNode(t *record.Type, plain bool) parquet.Node {
 	case record.Double:
 		leaf = parquet.Leaf(parquet.DoubleType)
 	case record.Bytes:
-		leaf = parquet.Leaf(briefBounds{parquet.ByteArrayType})
+		leaf = parquet.Leaf(parquet.ByteArrayType)
 	case record.Date:
 		leaf = filterable(parquet.Date().Type())
 	case record.Timestamp:
@@ -78,7 +76,7 @@ func typeNode(t *record.Type, plain bool) parquet.Node {
 	case record.Decimal:
 		leaf = parquet.Decimal(t.Scale, t.Precision, parquet.FixedLenByteArrayType(scalar.DecimalSize(t.Precision)))
 	default:
-		if leaf = textNode(); !plain {
+		if leaf = parquet.String(); !plain {
 			return parquet.Encoded(leaf, &parquet.RLEDictionary)
 		}
 	}
