@@ -104,7 +104,7 @@ def run_worker(job: Job, timeout_s: int, on_event: Callable[[Event], None] = lam
                 log.write(f"[{time.monotonic() - began:.1f} s] {line}")
                 if event["event"] == "commit":
                     if job.backlog:  # at a live stream's pace of commits, readings would disturb the peer
-                        event["cpu_s"] = take_reading(worker.pid, began).cpu_s
+                        event |= asdict(take_reading(worker.pid, began))
                     run.commits.append(event)
                 elif event["event"] == "answer":
                     run.answers.append(event)
@@ -146,11 +146,26 @@ def summarise(run: Run, expected: dict[str, Any]) -> Result:
     } | run.figures | ({"got": wrong[0], "expected": expected} if wrong else {})
 
 
-def second_half(run: Run) -> Result:
-    """The later commits alone: compiled code, and a table that is no longer empty."""
-    if len(run.commits) < 2:
-        return {}
-    middle, last = run.commits[len(run.commits) // 2 - 1], run.commits[-1]
-    rest = run.job.records - sum(middle["offsets"])
-    return {"second_half_records_per_s": round(rest / (last["time"] - middle["time"])),
-            "second_half_cpu_us_per_record": (last["cpu_s"] - middle["cpu_s"]) / rest * 1e6}
+def waited_for_more(commits: list[Event]) -> bool:
+    """ingestd holds a last batch that is not full for commit.interval, in case more messages come."""
+    if len(commits) < 3 or "took_s" not in commits[-1]:
+        return False
+    first, before, last = (sum(commit["offsets"]) for commit in commits[-3:])
+    idle_s: float = commits[-1]["time"] - commits[-1]["took_s"] - commits[-2]["time"]
+    return last - before < before - first and idle_s > 1
+
+
+def backlog_rates(run: Run) -> Result:
+    """The second half has compiled code, and a table that is no longer empty."""
+    commits = run.commits
+    rates: Result = {"commits": len(commits)}
+    if waited_for_more(commits):
+        commits = commits[:-1]
+        rate = sum(commits[-1]["offsets"]) / (commits[-1]["wall_s"] - run.readings["ready"].wall_s)
+        rates |= {"records_per_s": round(rate), "wall_no_startup_s": run.job.records / rate, "last_commit_waited": True}
+    if len(commits) > 1:
+        middle, last = commits[len(commits) // 2 - 1], commits[-1]
+        rest = sum(last["offsets"]) - sum(middle["offsets"])
+        rates["second_half_records_per_s"] = round(rest / (last["time"] - middle["time"]))
+        rates["second_half_cpu_us_per_record"] = (last["cpu_s"] - middle["cpu_s"]) / rest * 1e6
+    return rates
