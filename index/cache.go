@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+
+	"github.com/ingestd/ingestd/internal/prefetch"
 )
 
 const (
@@ -11,6 +13,8 @@ const (
 	// cacheBytesMin is the size of a new cache, which it may have whatever the others hold.
 	cacheBytesMin = 16 << 10
 	growthTimes   = 4
+	// slotsNear cover most searches, and no cache has fewer.
+	slotsNear = 3
 )
 
 // A slot is 32 bytes and has no pointer, so the garbage collector never looks at the table.
@@ -41,15 +45,46 @@ type cache struct {
 // newCache divides bytes between slots and arena, given how much of the arena a key has needed so far.
 func newCache(bytes, keysMax, arenaPerKey int) *cache {
 	keys := min(bytes/(slotBytes*4/3+1+max(arenaPerKey*5/4, 4)), keysMax)
-	return &cache{slots: make([]slot, keys*4/3+2), bytes: bytes, keysMax: keysMax}
+	return &cache{slots: make([]slot, keys*4/3+slotsNear), bytes: bytes, keysMax: keysMax}
 }
 
 func (c *cache) arenaPerKey() int { return len(c.arena) / max(c.count, 1) }
 
+func (c *cache) home(high uint64) uint64 {
+	at, _ := bits.Mul64(high, uint64(len(c.slots)))
+	return at
+}
+
+func (c *cache) prefetch(high uint64) {
+	prefetch.Value((*[slotsNear]slot)(c.slots[min(c.home(high), uint64(len(c.slots)-slotsNear)):]))
+}
+
+func (s *slot) before(other *slot) bool {
+	return s.high < other.high || (s.high == other.high && s.low < other.low)
+}
+
+// roughlyInOrder yields the slots that are used. Those that went past the end, and so are at the start, come last.
+func (c *cache) roughlyInOrder(yield func(int, *slot) bool) {
+	var wrapped []int
+	for i := range c.slots {
+		switch s := &c.slots[i]; {
+		case s.flags == 0:
+		case c.home(s.high) > uint64(i):
+			wrapped = append(wrapped, i)
+		case !yield(i, s):
+			return
+		}
+	}
+	for _, i := range wrapped {
+		if !yield(i, &c.slots[i]) {
+			return
+		}
+	}
+}
+
 // find returns the key's slot, or the unused one where it would go.
 func (c *cache) find(high, low uint64) *slot {
-	at, _ := bits.Mul64(high, uint64(len(c.slots)))
-	for {
+	for at := c.home(high); ; {
 		if s := &c.slots[at]; s.flags == 0 || (s.high == high && s.low == low) {
 			return s
 		}

@@ -197,7 +197,7 @@ func (x *Index) bind(scope *Scope, slice *timeline.Slice) {
 		scope.Groups[slice.ID] = number
 		x.meta.NextGroup++
 	}
-	x.groups[number] = groupRef{scope, slice}
+	x.groups[number], x.lastPut = groupRef{scope, slice}, groupName{}
 }
 
 func (s *Scope) lacks(slice *timeline.Slice) bool { return slice.Written > s.Stamp }

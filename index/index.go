@@ -2,7 +2,7 @@
 // deleted. So the writer sends a key to the one group that owns it, and drops a late record unwritten.
 //
 // It is a cache of the table's files. Recent keys are in memory, and the rest in Pebble, which is read in
-// sorted batches and written a whole table file at a time. Only committed writes enter it, and it is
+// sorted batches and written a whole table file at a time. A sketch of those spares most of the reading. Only committed writes enter it, and it is
 // stamped with the last that it covers: if it is behind, it catches up from the files, and if it is lost
 // or belongs to another table, it is rebuilt.
 //
@@ -14,7 +14,6 @@ import (
 	"crypto/rand"
 	"encoding/binary"
 	"errors"
-	"slices"
 
 	"github.com/dchest/siphash"
 
@@ -26,8 +25,9 @@ import (
 type Index struct {
 	disk  *disk
 	cache *cache
-	room  Room
-	meta  meta
+	sketching
+	room Room
+	meta meta
 	// loaded says that meta has been read, which waits until the index is needed.
 	loaded bool
 	// perPartition says that a key never leaves its partition, so each has a scope of its own.
@@ -41,6 +41,7 @@ type Index struct {
 	changed  bool
 	unsaved  int
 	scratch  []byte
+	lastPut  groupName
 	only     Interest // nil: all keys
 }
 
@@ -76,7 +77,16 @@ type Scope struct {
 	// Replaced counts the groups that it has lost. Their keys stay on disk until it is rebuilt.
 	Replaced int `json:"replaced,omitempty"`
 
-	cached bool // memory has all its keys, so a miss needs no look at Pebble
+	cached   bool // memory has all its keys, so a miss needs no look at Pebble
+	sketched bool // the sketch has all that the cache lacks
+	saved    int  // about how many Pebble has, or 0 if that is not known
+}
+
+// A groupName spares Put a look-up for each key.
+type groupName struct {
+	scope  *Scope
+	id     string
+	number uint32
 }
 
 type groupRef struct {
@@ -90,14 +100,6 @@ type Key struct {
 	scope     *Scope
 }
 
-// Location is what the index knows of a key.
-type Location struct {
-	Slice *timeline.Slice
-	Order []byte
-	// Deleted says that the key's last version is a tombstone.
-	Deleted bool
-}
-
 // Open opens a shard's index in a folder, or makes an empty one. It keeps up to cacheKeys keys in memory.
 // The caller must close it.
 func Open(folder string, cacheKeys int) (*Index, error) {
@@ -109,6 +111,7 @@ func Open(folder string, cacheKeys int) (*Index, error) {
 }
 
 func (x *Index) adopt(m meta) {
+	x.sketching, x.lastPut = sketching{}, groupName{}
 	x.meta, x.groups, x.retired, x.unsaved = m, make([]groupRef, m.NextGroup), nil, 0
 	for _, scope := range m.Scopes {
 		for _, number := range scope.Groups {
@@ -144,37 +147,6 @@ func (k *Key) compare(other *Key) int {
 	return cmp.Compare(k.low, other.low)
 }
 
-// instantBytes is the length of the instant that leads a tombstone's value.
-const instantBytes = 17
-
-// Find calls found for each key that the table has, in no set order. The Order is valid during the call.
-func (x *Index) Find(keys []Key, found func(i int, location Location)) error {
-	report := func(i int, group uint32, flags uint8, value []byte) {
-		location := Location{x.groups[group].slice, value, flags&tombstone != 0}
-		if location.Slice == nil {
-			return
-		}
-		if location.Deleted {
-			// A rebuilt index would not have a tombstone that compaction dropped, so neither does this one.
-			if string(value[:instantBytes]) <= location.Slice.Forgot {
-				return
-			}
-			location.Order = value[instantBytes:]
-		}
-		found(i, location)
-	}
-	var missed []int32
-	for i, key := range keys {
-		if s := x.cache.find(key.high, key.low); s.flags != 0 {
-			report(i, s.group, s.flags, x.cache.value(s))
-		} else if !key.scope.cached {
-			missed = append(missed, int32(i))
-		}
-	}
-	slices.SortFunc(missed, func(a, b int32) int { return keys[a].compare(&keys[b]) })
-	return x.disk.find(keys, missed, report)
-}
-
 // Advance starts recording a write that has just committed and made the given state. The caller then
 // calls Put for each of the write's keys, and last the returned function.
 func (x *Index) Advance(state *timeline.State, instant string, groups []filegroup.Group) (done func()) {
@@ -204,49 +176,11 @@ func (x *Index) Put(key Key, group string, order, deletedAt []byte) error {
 		x.scratch = append(append(x.scratch[:0], deletedAt...), order...)
 		flags, order = tombstone, x.scratch
 	}
-	x.cache.put(key, key.scope.Groups[group], flags, order)
+	if x.lastPut.scope != key.scope || x.lastPut.id != group {
+		x.lastPut = groupName{key.scope, group, key.scope.Groups[group]}
+	}
+	x.cache.put(key, x.lastPut.number, flags, order)
 	x.changed, x.unsaved = true, x.unsaved+1
-	return nil
-}
-
-// Unsaved returns how many versions of keys a restart would have to read again.
-func (x *Index) Unsaved() int { return x.unsaved }
-
-// Flush saves what has changed, so that a restart has less to catch up on.
-func (x *Index) Flush() error {
-	if !x.changed {
-		return nil
-	}
-	slots := make([]uint32, 0, min(x.unsaved, x.cache.count))
-	for i := range x.cache.slots {
-		if s := &x.cache.slots[i]; s.flags&dirty != 0 && x.groups[s.group].scope != nil {
-			slots = append(slots, uint32(i))
-		}
-	}
-	keyAt := func(i uint32) Key {
-		s := &x.cache.slots[i]
-		return Key{s.high, s.low, x.groups[s.group].scope}
-	}
-	slices.SortFunc(slots, func(a, b uint32) int {
-		first, second := keyAt(a), keyAt(b)
-		return first.compare(&second)
-	})
-	err := x.disk.save(x.meta, x.retired, func(add func(Key, uint32, uint8, []byte) error) error {
-		for _, i := range slots {
-			s := &x.cache.slots[i]
-			if err := add(keyAt(i), s.group, s.flags&tombstone, x.cache.value(s)); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	for _, i := range slots {
-		x.cache.slots[i].flags &^= dirty
-	}
-	x.retired, x.changed, x.unsaved = nil, false, 0
 	return nil
 }
 

@@ -32,9 +32,9 @@ func (x *Index) Share(room Room) { x.room = room }
 // makeRoom follows a cache that is full: it grows if it may, and otherwise its keys go to Pebble.
 func (x *Index) makeRoom() error {
 	size, perKey := x.cache.bytes, x.cache.arenaPerKey()
-	x.room.Grow(size*growthTimes, func(most int) int {
-		size = x.cache.nextSize(most)
-		return size
+	x.room.Grow(size*growthTimes+x.sketch.bytes(), func(most int) int {
+		size = x.cache.nextSize(most - x.sketch.bytes())
+		return size + x.sketch.bytes()
 	})
 	// While a large cache was copied, the two would take far more than either is allowed.
 	if size > x.cache.bytes && (size >= 3*x.cache.bytes || x.cache.bytes < collectedBytes) {
@@ -61,6 +61,7 @@ func (x *Index) evict() error {
 	for _, scope := range x.meta.Scopes {
 		scope.cached = false
 	}
+	x.sketchCache()
 	return nil
 }
 

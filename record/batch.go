@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/ingestd/ingestd/internal/prefetch"
 )
 
 // Row is one decoded message.
@@ -95,6 +97,8 @@ const (
 	chunkBytes = 256 << 10
 	// rowOverheadBytes is what a row costs beyond its bytes, here and while the writer routes it.
 	rowOverheadBytes = 128
+	// Past prefetchBytesMax of a row, the processor sees by itself what comes next.
+	prefetchBytesMax = 256
 	// A reject is held here, and again in its file, which is built in a buffer that grows by doubling.
 	rejectCopies, rejectOverheadBytes = 3, 512
 )
@@ -168,6 +172,26 @@ func (b *Batch) Reject(message Message, reason string, rows ...int32) {
 func (b *Batch) Key(i int) []byte {
 	span := &b.rows[i]
 	return b.chunks[span.chunk].bytes[span.start:][:span.keyLength]
+}
+
+// Partition returns the partition path of the i-th row.
+func (b *Batch) Partition(i int) []byte {
+	span := &b.rows[i]
+	return b.chunks[span.chunk].bytes[span.start+uint32(span.keyLength)+uint32(span.orderLength):][:span.partitionLength]
+}
+
+// Prefetch speeds up a loop that reads rows out of order. It is told the row that comes soon, and one that comes as long after that.
+func (b *Batch) Prefetch(soon, later int) {
+	b.prefetch(soon, later, min(b.rows[soon].dataLength, prefetchBytesMax))
+}
+
+// PrefetchKey is Prefetch for a loop that reads no Data.
+func (b *Batch) PrefetchKey(soon, later int) { b.prefetch(soon, later, 0) }
+
+func (b *Batch) prefetch(soon, later int, dataBytes uint32) {
+	span := &b.rows[soon]
+	prefetch.Bytes(b.chunks[span.chunk].bytes[span.start:][:uint32(span.keyLength)+uint32(span.orderLength)+uint32(span.partitionLength)+dataBytes])
+	prefetch.Value(&b.rows[later])
 }
 
 // Row returns the i-th row. Its bytes are valid until Reset.

@@ -173,6 +173,9 @@ func (a *appender) entries(ctx context.Context, group filegroup.Group, changes [
 func (a *appender) whole(changes []change, visit func(*change, []byte) bool) (err error) {
 	widener := avrorow.NewWidener(a.schema)
 	for i := range changes {
+		if i+2*rowsAhead < len(changes) {
+			a.batch.Prefetch(int(changes[i+rowsAhead].row), int(changes[i+2*rowsAhead].row))
+		}
 		var data []byte
 		if c := &changes[i]; !c.deleted {
 			row := a.batch.Row(int(c.row))

@@ -14,6 +14,7 @@ import (
 // router decides what a batch writes where.
 type router struct {
 	sorted     []sortedRow
+	spare      []sortedRow
 	runs       []int32 // where in sorted each distinct key starts, and last the end
 	partitions []string
 	keys       []index.Key      // for each distinct key
@@ -99,7 +100,7 @@ func newRouting(spec *record.Spec, shard *timeline.Shard, partitions []string, p
 func (r *router) extend(out *routing, batch *record.Batch, keys *index.Index) error {
 	distinct := len(r.runs) - 1
 	if keys != nil {
-		if err := r.lookUp(batch, keys); err != nil {
+		if err := r.lookUp(batch, keys, out.patches != nil); err != nil {
 			return err
 		}
 	}
@@ -111,28 +112,15 @@ func (r *router) extend(out *routing, batch *record.Batch, keys *index.Index) er
 		if keys != nil {
 			stored = r.stored[key]
 		}
+		for at := r.runs[key]; at < r.runs[key+1]; at++ {
+			r.prefetch(batch, at)
+		}
 		if last, ok := out.replay(batch, r.sorted[r.runs[key]:r.runs[key+1]], stored); ok {
 			last.key = int32(key)
 			out.place(last, batch.Row(int(last.row)), stored)
 		}
 	}
 	return nil
-}
-
-func (r *router) lookUp(batch *record.Batch, keys *index.Index) error {
-	r.keys, r.orders = slices.Grow(r.keys[:0], len(r.runs)), slices.Grow(r.orders[:0], 1) // never nil: empty text is an ordering value
-	for _, start := range r.runs[:len(r.runs)-1] {
-		row := batch.Row(int(r.sorted[start].row))
-		r.keys = append(r.keys, keys.Key(row.Partition, row.Key))
-	}
-	r.stored = slices.Grow(r.stored[:0], len(r.keys))[:len(r.keys)]
-	clear(r.stored)
-	return keys.Find(r.keys, func(i int, location index.Location) {
-		start := len(r.orders)
-		r.orders = append(r.orders, location.Order...)
-		location.Order = r.orders[start:]
-		r.stored[i] = location
-	})
 }
 
 func (r *routing) surveyPartitions(names []string, shard *timeline.Shard) {

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/ingestd/ingestd/filegroup"
 	"github.com/ingestd/ingestd/index"
@@ -41,7 +42,7 @@ type Writer struct {
 	journal   *timeline.Journal
 	index     *index.Index
 	options   Options
-	router    router
+	router    *router // during a commit
 	stages    stage.Sequence
 	recent    recentRows
 	replay    *Replay // during Replay
@@ -64,7 +65,7 @@ func New(journal *timeline.Journal, keys *index.Index, options Options) *Writer 
 // Commit applies a batch, and says what became of its records. After an error the batch may or may not
 // be in the table: the caller must read the journal again, and go on from the offsets that it has.
 func (w *Writer) Commit(ctx context.Context, batch *record.Batch) (timeline.Counts, error) {
-	defer func() { w.router = router{} }() // its buffers count as the batch's, so they go with it
+	defer w.borrowRouter()()
 	defer w.stages.End()
 	w.stages.Next(ctx, stage.Route)
 	w.router.sortKeys(batch)
@@ -73,6 +74,18 @@ func (w *Writer) Commit(ctx context.Context, batch *record.Batch) (timeline.Coun
 		if !errors.Is(err, timeline.ErrStale) || errors.Is(err, timeline.ErrOffsetsMoved) || attempt == routingsMax {
 			return counts, err
 		}
+	}
+}
+
+// routers keeps an idle writer from holding buffers, which count as a batch's.
+var routers = sync.Pool{New: func() any { return new(router) }}
+
+func (w *Writer) borrowRouter() (giveBack func()) {
+	w.router = routers.Get().(*router)
+	return func() {
+		clear(w.router.stored) // or they would keep old states of the table
+		routers.Put(w.router)
+		w.router = nil
 	}
 }
 
@@ -222,7 +235,8 @@ func (w *Writer) remember(state *timeline.State, instant string, routed *routing
 	}
 	done, now := w.index.Advance(state, instant, groups), []byte(instant)
 	for _, t := range routed.targets {
-		for _, c := range t.changes {
+		for i, c := range t.changes {
+			w.router.prefetchPut(w.index, t.changes[i:])
 			var deletedAt []byte
 			if c.moved() {
 				continue

@@ -1,0 +1,53 @@
+package writer
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/ingestd/ingestd/index"
+	"github.com/ingestd/ingestd/internal/prefetch"
+	"github.com/ingestd/ingestd/record"
+)
+
+// lookUp finds what the table has for each key. With exactly, it takes none of the index's guesses.
+func (r *router) lookUp(batch *record.Batch, keys *index.Index, exactly bool) error {
+	distinct := len(r.runs) - 1
+	r.keys, r.stored = resized(r.keys, distinct), resized(r.stored, distinct)
+	r.orders = slices.Grow(r.orders[:0], 1) // never nil: empty text is an ordering value
+	for key, start := range r.runs[:distinct] {
+		r.prefetch(batch, start)
+		row := int(r.sorted[start].row)
+		r.keys[key] = keys.Key(batch.Partition(row), batch.Key(row))
+	}
+	clear(r.stored)
+	settles := func(key int, guess index.Location) bool { return !exactly && r.overwrites(batch, key, guess) }
+	return keys.FindUnless(r.keys, settles, func(key int, location index.Location) {
+		start := len(r.orders)
+		r.orders = append(r.orders, location.Order...)
+		location.Order = r.orders[start:]
+		r.stored[key] = location
+	})
+}
+
+// overwrites reports whether a key's records leave the same row in the guessed group, and count the same, whatever
+// it has for that key. If it has nothing, the row is only miscounted among that file's updates.
+func (r *router) overwrites(batch *record.Batch, key int, guess index.Location) bool {
+	r.prefetch(batch, r.runs[key])
+	r.prefetch(batch, r.runs[key]+1) // about every other key is asked about
+	for i, s := range r.sorted[r.runs[key]:r.runs[key+1]] {
+		row := batch.Row(int(s.row))
+		if row.Deleted || string(row.Partition) != guess.Slice.Partition || (i == 0 && bytes.Compare(row.Order, guess.Order) < 0) {
+			return false
+		}
+	}
+	return true
+}
+
+// prefetchPut is for a loop that gives changes to the index, and has so many left.
+func (r *router) prefetchPut(keys *index.Index, left []change) {
+	if len(left) > 2*rowsAhead {
+		keys.Prefetch(r.keys[left[rowsAhead].key])
+		prefetch.Value(&r.keys[left[2*rowsAhead].key])
+		prefetch.Bytes(left[rowsAhead].order)
+	}
+}
