@@ -331,31 +331,38 @@ func FuzzDecode(f *testing.F) {
 var reading = messageOf(`{"id":"0f8fad5b-d9cb-469f-a165-70867728950e","device":"device-017","site":"site-3","ts":1700000000123000,` +
 	`"psdx":1.234567,"psdy":7.654321,"psdz":0.5,"freq":123.456,"temp":99.125,"rpm":2950.5,"load":0.8125}`)
 
-// warmEncoder returns a function that encodes the reading again.
-func warmEncoder(config Config) func() error {
-	d, _ := New(specOf("id ts site,day(ts)"), &record.Schema{}, config)
-	_, _ = d.Decode([]record.Message{reading}, &record.Batch{})
+// warmWorker returns a function that decodes the reading again, the usual way or as a flat message.
+func warmWorker(flat bool) func() error {
+	d, _ := New(specOf("id ts site,day(ts)"), &record.Schema{}, Config{OnBadRecord: Halt})
+	batch, w := &record.Batch{}, d.workers[0]
+	_, _ = d.Decode([]record.Message{reading, reading}, batch)
+	if !flat {
+		w.plan.flat = nil
+	}
 	return func() error {
-		e := &d.workers[0].encoder
-		err := e.read(&reading)
-		if err == nil {
-			_, err = e.encode(e.enter(&e.rows[0]))
-		}
+		batch.Truncate(1)
+		_, err := w.take(&reading, batch)
 		return err
 	}
 }
 
 func TestARecordCostsNoAllocation(t *testing.T) {
-	encode := warmEncoder(Config{})
-	if allocations := testing.AllocsPerRun(100, func() { _ = encode() }); allocations > 0 {
-		t.Errorf("%v allocations for each record", allocations)
+	for _, flat := range []bool{false, true} {
+		take := warmWorker(flat)
+		if allocations := testing.AllocsPerRun(100, func() { _ = take() }); allocations > 0 {
+			t.Errorf("%v allocations for each record, with flat %v", allocations, flat)
+		}
 	}
 }
 
 func BenchmarkEncode(b *testing.B) {
-	for encode := warmEncoder(Config{}); b.Loop(); {
-		if err := encode(); err != nil {
-			b.Fatal(err)
-		}
+	for _, flat := range []bool{false, true} {
+		b.Run(fmt.Sprint("flat=", flat), func(b *testing.B) {
+			for take := warmWorker(flat); b.Loop(); {
+				if err := take(); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
 	}
 }

@@ -24,6 +24,8 @@ type plan struct {
 	order          int
 	// timed says that the ordering is a timestamp.
 	timed bool
+	// flat is nil unless a message may go straight to a row.
+	flat []string
 
 	keyNames, partitionNames []string
 }
@@ -95,6 +97,7 @@ func compile(r *rules, schema *record.Schema) *plan {
 		}
 	}
 	p.findAliases()
+	p.flat = flatLabels(r, p)
 	return p
 }
 

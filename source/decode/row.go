@@ -21,6 +21,7 @@ type encoder struct {
 
 	progress
 	shaping
+	pace flatPace
 	// grown says that the plan was just made for this message, so growing again would not help.
 	grown bool
 
@@ -148,6 +149,12 @@ func (e *encoder) encodeRow() (row record.Row, err error) {
 		}
 		e.cells = append(e.cells, cell{start, len(e.data), e.nanos})
 	}
+	return e.finishRow()
+}
+
+// finishRow makes a row of data and cells.
+func (e *encoder) finishRow() (row record.Row, err error) {
+	p := e.plan
 	if row = (record.Row{Schema: p.schema, Deleted: e.deleted}); !e.deleted {
 		row.Data = e.data
 	}

@@ -54,6 +54,10 @@ func (w *worker) rest() {
 
 // take adds a message to the batch, and returns its event time. After an error the batch has no part of it.
 func (w *worker) take(message *record.Message, batch *record.Batch) (int64, error) {
+	if row, ok := w.encodeFlat(message); ok {
+		batch.Append(row)
+		return w.eventTime(row), nil
+	}
 	err := w.read(message)
 	switch {
 	case err != nil:

@@ -29,7 +29,7 @@ func (t *Tape) ReadJSON(message []byte) error {
 	}
 	t.Clear()
 	t.message = bytes.TrimPrefix(message, []byte("\xef\xbb\xbf"))
-	if end := t.value(t.skipSpace(0), span{}, 0); end != failed && t.skipSpace(end) == len(t.message) {
+	if end := t.value(SkipSpace(t.message, 0), span{}, 0); end != failed && SkipSpace(t.message, end) == len(t.message) {
 		return nil
 	}
 	return explain(t.message)
@@ -53,17 +53,18 @@ func explain(message []byte) error {
 	return fmt.Errorf("the message nests more than %d deep, or has more than %d values", DepthMax, valuesMax)
 }
 
-func (t *Tape) skipSpace(at int) int {
-	for m := t.message; at < len(m) && m[at] <= ' ' && (m[at] == ' ' || m[at] == '\n' || m[at] == '\r' || m[at] == '\t'); {
+// SkipSpace returns the first position from at that has no white space of JSON's.
+func SkipSpace(m []byte, at int) int {
+	for at < len(m) && m[at] <= ' ' && (m[at] == ' ' || m[at] == '\n' || m[at] == '\r' || m[at] == '\t') {
 		at++
 	}
 	return at
 }
 
 // peek returns 0 at the end, which no rule accepts.
-func (t *Tape) peek(at int) byte {
-	if at < len(t.message) {
-		return t.message[at]
+func peek(m []byte, at int) byte {
+	if at < len(m) {
+		return m[at]
 	}
 	return 0
 }
@@ -76,7 +77,7 @@ func (t *Tape) value(at int, name span, depth int) int {
 	}
 	t.nodes = append(t.nodes, node{name: name, next: Ref(self + 1)})
 	n, end := &t.nodes[self], 0
-	switch c := t.peek(at); c {
+	switch c := peek(t.message, at); c {
 	case '"':
 		n.kind = Text
 		n.text, end = t.text(at)
@@ -113,29 +114,29 @@ func (t *Tape) word(at int, word string) int {
 
 func (t *Tape) items(at int, named bool, depth int) int {
 	closer := t.message[at] + 2 // } and ] are two after their openers
-	if at = t.skipSpace(at + 1); t.peek(at) == closer {
+	if at = SkipSpace(t.message, at+1); peek(t.message, at) == closer {
 		return at + 1
 	}
 	for {
 		var name span
 		if named {
-			if t.peek(at) != '"' {
+			if peek(t.message, at) != '"' {
 				return failed
 			}
 			if name, at = t.text(at); at == failed {
 				return failed
 			}
-			if at = t.skipSpace(at); t.peek(at) != ':' {
+			if at = SkipSpace(t.message, at); peek(t.message, at) != ':' {
 				return failed
 			}
-			at = t.skipSpace(at + 1)
+			at = SkipSpace(t.message, at+1)
 		}
 		if at = t.value(at, name, depth); at == failed {
 			return failed
 		}
-		switch at = t.skipSpace(at); t.peek(at) {
+		switch at = SkipSpace(t.message, at); peek(t.message, at) {
 		case ',':
-			at = t.skipSpace(at + 1)
+			at = SkipSpace(t.message, at+1)
 		case closer:
 			return at + 1
 		default:
@@ -144,18 +145,9 @@ func (t *Tape) items(at int, named bool, depth int) int {
 	}
 }
 
-var plainInText = func() (plain [256]bool) {
-	for c := ' '; c < 0x80; c++ {
-		plain[c] = c != '"' && c != '\\'
-	}
-	return plain
-}()
-
 func (t *Tape) text(quote int) (span, int) {
-	m, at := t.message, quote+1
-	for at < len(m) && plainInText[m[at]] {
-		at++
-	}
+	m := t.message
+	at := PlainEnd(m, quote+1)
 	if at < len(m) && m[at] == '"' {
 		return span{uint32(quote + 1), uint32(at)}, at + 1
 	}
@@ -175,47 +167,11 @@ func (t *Tape) text(quote int) (span, int) {
 	return t.ownSince(start), at + 1
 }
 
-// shortDigitsMax digits always fit in 64 bits.
-const shortDigitsMax = 18
-
 func (t *Tape) number(at int, n *node) int {
-	negative := t.peek(at) == '-'
-	if negative {
-		at++
+	var d Decimal
+	end := d.Scan(t.message, at)
+	if n.kind, n.digits, n.scale, n.short = Number, d.digits, d.scale, d.short; d.integer {
+		n.kind = Integer
 	}
-	first := at
-	value, at := t.digits(at, 0)
-	count := at - first
-	if count == 0 || (count > 1 && t.message[first] == '0') {
-		return failed
-	}
-	n.kind = Integer
-	if t.peek(at) == '.' {
-		first = at + 1
-		if value, at = t.digits(first, value); at == first {
-			return failed
-		}
-		n.kind, n.scale, count = Number, int8(at-first), count+at-first
-	}
-	if n.digits, n.short = value, count <= shortDigitsMax; negative {
-		n.digits = -value
-	}
-	if t.peek(at)|0x20 != 'e' {
-		return at
-	}
-	if first = at + 1; t.peek(first) == '+' || t.peek(first) == '-' {
-		first++
-	}
-	if _, at = t.digits(first, 0); at == first {
-		return failed
-	}
-	n.kind, n.short = Number, false
-	return at
-}
-
-func (t *Tape) digits(at int, value int64) (int64, int) {
-	for m := t.message; at < len(m) && m[at]-'0' <= 9; at++ {
-		value = value*10 + int64(m[at]-'0')
-	}
-	return value, at
+	return end
 }

@@ -8,7 +8,6 @@ import (
 	"math"
 	"strconv"
 	"time"
-	"unsafe"
 )
 
 // Kind is the sort of a node.
@@ -210,21 +209,12 @@ func (t *Tape) Int(r Ref) (int64, bool) {
 	return value, err == nil
 }
 
-var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22}
-
-const exactPowerMax = int8(len(powersOfTen) - 1)
-
-// ShortFloat returns the float64 nearest to a number, if one operation gives it. Both operands are then exact, so
-// it rounds correctly. Zero is left out for its sign.
+// ShortFloat returns the float64 nearest to a number, if one operation gives it.
 func (t *Tape) ShortFloat(r Ref) (float64, bool) {
-	switch n := &t.nodes[r]; {
-	case !n.short || n.digits == 0 || n.digits >= 1<<53 || n.digits <= -1<<53 || n.scale > exactPowerMax || n.scale < -exactPowerMax:
-		return 0, false
-	case n.scale < 0:
-		return float64(n.digits) * powersOfTen[-n.scale], true
-	default:
-		return float64(n.digits) / powersOfTen[n.scale], true
+	if n := &t.nodes[r]; n.short {
+		return shortFloat(n.digits, n.scale)
 	}
+	return 0, false
 }
 
 // Float returns the float of that many bits nearest to a node's text.
@@ -247,8 +237,4 @@ func (t *Tape) Rounds(r Ref, value float64) bool {
 	return strconv.FormatFloat(value, 'f', 0, 64) != text && strconv.FormatFloat(value, 'f', -1, 64) != text
 }
 
-// view returns a node's numeral without copying it. strconv keeps no reference to its input.
-func (t *Tape) view(r Ref) string {
-	text := t.Numeral(r)
-	return unsafe.String(unsafe.SliceData(text), len(text))
-}
+func (t *Tape) view(r Ref) string { return viewOf(t.Numeral(r)) }
