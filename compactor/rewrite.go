@@ -19,7 +19,7 @@ func (c *Compactor) finish(ctx context.Context, plan *timeline.Compaction, total
 	if err != nil {
 		return err
 	}
-	job := rewrite.Job{Files: filegroup.New(c.journal.Store(), state.Spec, plan.Schema), Instant: plan.Instant, Cutoff: plan.Cutoff}
+	job := rewrite.Job{Files: filegroup.New(c.journal.Store(), state.Spec, plan.Schema).Unordered(), Instant: plan.Instant, Cutoff: plan.Cutoff}
 	job.Check = func(ctx context.Context) error {
 		state, err := c.journal.Recent(ctx)
 		if err == nil && state.Compaction(plan.Instant) == nil {

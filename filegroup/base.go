@@ -57,9 +57,9 @@ func (f *Files) newBaseDecoder(file File) *baseDecoder {
 	if f.rowsOnly {
 		head = head[2:]
 	}
-	if f.rowsOnly && !file.Foreign && len(f.spec.Key) == 1 {
+	if f.unordered && !file.Foreign && len(f.spec.Key) == 1 {
 		if at := f.schema.Index(f.spec.Key[0].Column()); at >= 0 && f.schema.Fields[at].Type.Kind == record.String {
-			d.keyAt, head = at, nil
+			d.keyAt, head = at, head[:len(head)-1]
 		}
 	}
 	d.columns = &record.Schema{Fields: slices.Concat(head, f.schema.Fields)}
@@ -117,14 +117,14 @@ func (d *baseDecoder) next(entry *Entry) (ok bool, err error) {
 		entry.Key = readText(&r)
 	}
 	if entry.Data = r.Rest(); d.keyAt >= 0 {
-		r = avrorow.From(d.row, d.files.schema, d.keyAt)
+		r = avrorow.From(entry.Data, d.files.schema, d.keyAt)
 		entry.Key = readText(&r)
 	}
 	entry.InBase, entry.Deleted = true, false // every engine shows a base file's rows, marked or not
 	if entry.Key == nil {
 		return false, avrobin.ErrMalformed
 	}
-	if !d.files.rowsOnly {
+	if !d.files.unordered {
 		d.files.setOrder(entry)
 	}
 	return true, nil

@@ -134,8 +134,10 @@ func TestTheGreatestOrderingWinsAndTiesGoToTheLaterFile(t *testing.T) {
 			file.Foreign = c.foreign
 			written = append(written, file)
 		}
-		if got, err := collect(files.Merge(t.Context(), testGroup, written)); err != nil || !slices.EqualFunc(got, want, same) {
-			t.Errorf("%+v: the merge is wrong: %v", c, err)
+		for _, files := range []*Files{files, files.Unordered()} {
+			if got, err := collect(files.Merge(t.Context(), testGroup, written)); err != nil || !slices.EqualFunc(got, want, same) {
+				t.Errorf("%+v: the merge is wrong: %v", c, err)
+			}
 		}
 	}
 }

@@ -88,7 +88,7 @@ func (d *logDecoder) readRecord(entry *Entry) (err error) {
 		}
 		stored = d.converted
 	}
-	if err := entry.parse(stored); err != nil || d.files.rowsOnly {
+	if err := entry.parse(stored); err != nil || d.files.unordered {
 		return err
 	}
 	d.files.setOrder(entry)

@@ -30,28 +30,43 @@ func (f *Files) Merge(ctx context.Context, group Group, files []File) Entries {
 			cursors[0].all(ctx, yield)
 			return
 		}
-		var winner Entry // a copy, since its cursor moves on
-		rows := 0
-		for c, err := range extsort.Merge(cursors) {
-			if rows++; err == nil && rows%rowsPerCheck == 0 {
-				err = ctx.Err()
-			}
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			entry := &c.entry
-			if rows > 1 && !bytes.Equal(entry.Key, winner.Key) {
-				if !yield(&winner, nil) {
-					return
-				}
-			} else if rows > 1 && f.loses(entry, &winner) {
-				continue
-			}
-			winner.copyFrom(entry)
+		if err := f.merge(ctx, cursors, yield); err != nil {
+			yield(nil, err)
 		}
-		if rows > 0 {
-			yield(&winner, nil)
+	}
+}
+
+// merge copies an entry only while another version of its key may follow.
+func (f *Files) merge(ctx context.Context, cursors []*cursor, yield func(*Entry, error) bool) error {
+	var best Entry
+	held := false
+	for merger, rows := extsort.NewMerger(cursors), 1; ; rows++ {
+		c, ok, err := merger.Next()
+		if err == nil && rows%rowsPerCheck == 0 {
+			err = ctx.Err()
+		}
+		if err != nil {
+			return err
+		}
+		if held && (!ok || !bytes.Equal(c.entry.Key, best.Key)) {
+			if held = false; !yield(&best, nil) {
+				return nil
+			}
+		}
+		if !ok {
+			return nil
+		}
+		winner, last := &c.entry, !c.repeats && !merger.Tied()
+		if f.unordered && (held || !last) {
+			f.setOrder(winner)
+		}
+		if held && f.loses(winner, &best) {
+			winner = &best
+		} else if !last {
+			best.copyFrom(winner)
+		}
+		if held = !last; last && !yield(winner, nil) {
+			return nil
 		}
 	}
 }
@@ -73,10 +88,6 @@ func (c *cursor) all(ctx context.Context, yield func(*Entry, error) bool) {
 }
 
 func (f *Files) loses(later, earlier *Entry) bool {
-	if f.rowsOnly {
-		f.setOrder(later)
-		f.setOrder(earlier)
-	}
 	if f.orderAt < 0 || (later.Deleted && len(later.Order) == 0) {
 		return false
 	}
@@ -102,7 +113,7 @@ func (f *Files) openAll(ctx context.Context, group Group, files []File) ([]*curs
 		return cursors, nil
 	}
 	rest := &sortedDecoder{spool: NewSpool()}
-	cursors = append(cursors, &cursor{decoder: rest})
+	cursors = append(cursors, &cursor{decoder: rest, repeats: true})
 	for _, file := range files[streamed:] {
 		if err := f.spoolFile(ctx, group, file, shared, rest.spool); err != nil {
 			return cursors, err

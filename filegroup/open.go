@@ -31,6 +31,8 @@ type cursor struct {
 	file    File // as its commit has it, unless the store gave a substitute
 	object  *watchedObject
 	decoder decoder
+	// repeats says that it is on several files, and so may have a key more than once.
+	repeats bool
 }
 
 // An object is a file's content, in the store or in memory.

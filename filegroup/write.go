@@ -29,6 +29,7 @@ type Files struct {
 	stored     *record.Schema
 	storedAvro string
 	orderAt    int
+	unordered  bool
 	rowsOnly   bool
 	fewColumns bool
 }
@@ -37,15 +38,23 @@ type Files struct {
 // fewer than the table's but must include the ordering column.
 func New(store sink.Store, spec *record.Spec, schema *record.Schema) *Files {
 	stored := StoredSchema(schema)
-	return &Files{store, spec, schema, stored, stored.HudiAvro(spec.Name), schema.Index(spec.OrderColumn()), false, false}
+	return &Files{store: store, spec: spec, schema: schema, stored: stored, storedAvro: stored.HudiAvro(spec.Name), orderAt: schema.Index(spec.OrderColumn())}
+}
+
+// Unordered returns the same files for a reader that wants no entry's Order, such as one that only writes them
+// again. Where a column equals the key, the key is then taken from that.
+func (f *Files) Unordered() *Files {
+	quick := *f
+	quick.unordered = true
+	return &quick
 }
 
 // RowsOnly returns the same files for a reader that wants no entry's Order, Instant or Seqno. That leaves
 // columns of base files unread, and the rest are decoded ahead on other cores.
 func (f *Files) RowsOnly() *Files {
-	quick := *f
+	quick := f.Unordered()
 	quick.rowsOnly = true
-	return &quick
+	return quick
 }
 
 // FewColumns returns the same files for a schema that is a small part of the table's. Even a base file of

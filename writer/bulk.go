@@ -42,6 +42,8 @@ type Bulk struct {
 	stage   staging
 	keys    *index.Index // opened once the table has any
 	folder  string
+	// stretchRowsMin lets a test do without stretches.
+	stretchRowsMin int
 }
 
 // Outcome says what becomes of a Bulk's records.
@@ -55,7 +57,7 @@ type Outcome struct {
 func NewBulk(state *timeline.State, options BulkOptions) *Bulk {
 	options.GroupBytes = cmp.Or(options.GroupBytes, timeline.GroupBytes)
 	options.ChunkBytes = cmp.Or(options.ChunkBytes, memory.Buffer(chunkBytes))
-	b := &Bulk{options: options, stage: staging{sorter: extsort.NewSorter(extsort.MemoryBytes), numbers: map[string]int{}}}
+	b := &Bulk{options: options, stretchRowsMin: stretchRowsMin, stage: staging{sorter: extsort.NewSorter(extsort.MemoryBytes), numbers: map[string]int{}}}
 	b.stage.rest.Schema = state.Schema
 	if options.Groups != nil {
 		b.stage.keys.groups = slices.Sorted(slices.Values(options.Groups))

@@ -20,6 +20,7 @@ const largeFileBytes = 4 << 20
 type filer struct {
 	appender
 	bulk    *Bulk
+	chunker *chunker
 	routed  *routing
 	groups  []*piledGroup // for each target
 	piles   shelf
@@ -48,7 +49,8 @@ func (b *Bulk) Write(ctx context.Context, journal *timeline.Journal, turn *timel
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	c, f := &chunker{}, &filer{bulk: b, routed: &routing{}, large: make(chan struct{}, min(runtime.GOMAXPROCS(0)+1, max(memory.Buffer(4), 1)))}
+	c := &chunker{}
+	f := &filer{bulk: b, chunker: c, routed: &routing{}, large: make(chan struct{}, min(runtime.GOMAXPROCS(0)+1, max(memory.Buffer(4), 1)))}
 	f.appender = appender{
 		options: &Options{}, turn: turn, files: filegroup.New(journal.Store(), state.Spec, write.Schema),
 		spec: state.Spec, schema: write.Schema, batch: &c.batch, store: journal.Store(), recent: &recentRows{},
@@ -115,10 +117,16 @@ func (f *filer) take(ctx context.Context, routed *routing) (err error) {
 }
 
 func (f *filer) pile(ctx context.Context, p *pile, t *target, changes []change) (err error) {
-	if len(changes) > 0 {
-		stats := &timeline.Written{}
-		f.layer, err = p.add(&f.piles, f.layer, part{f.entries(ctx, t.Group, changes, f.count, stats), stats})
-		f.count += len(changes)
+	for len(changes) > 0 && err == nil {
+		start, end := f.findStretch(changes)
+		if start > 0 {
+			stats := &timeline.Written{}
+			f.layer, err = p.add(&f.piles, f.layer, part{f.entries(ctx, t.Group, changes[:start], f.count, stats), stats})
+		}
+		if err == nil && end > start {
+			err = f.pileStretch(p, changes[start:end], f.count+start)
+		}
+		changes, f.count = changes[end:], f.count+end
 	}
 	return err
 }
@@ -151,9 +159,9 @@ func (f *filer) file(ctx context.Context, t *target, group *piledGroup) (err err
 		f.large <- struct{}{}
 		defer func() { <-f.large }()
 	}
-	base, log := part{group.base.entries(&f.piles, f.turn.Instant(), f.progress), &group.base.stats}, part{stats: &group.log.stats}
+	base, log := part{group.base.entries(&f.piles, f.turn.Instant(), f.stretchReader(), f.progress), &group.base.stats}, part{stats: &group.log.stats}
 	if !group.log.empty() {
-		log.entries = group.log.entries(&f.piles, f.turn.Instant(), f.progress)
+		log.entries = group.log.entries(&f.piles, f.turn.Instant(), f.stretchReader(), f.progress)
 	}
 	group.files, err = f.writeGroup(ctx, t, base, log)
 	return err

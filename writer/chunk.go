@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/ingestd/ingestd/index"
+	"github.com/ingestd/ingestd/internal/extsort"
 	"github.com/ingestd/ingestd/internal/rejectfile"
 	"github.com/ingestd/ingestd/record"
 	"github.com/ingestd/ingestd/timeline"
@@ -27,7 +28,8 @@ type chunker struct {
 	deletes []rejectfile.Delete
 
 	batch  record.Batch
-	places []int // of its rows
+	places []int          // of its rows
+	spans  []extsort.Span // likewise, in the stage
 	// start is the last key's first row, and before the batch's size without that key.
 	start, before int
 }
@@ -57,7 +59,7 @@ func (c *chunker) each(ctx context.Context, visit func() error) error {
 			return err
 		}
 		c.batch.Append(row.Row)
-		c.places = append(c.places, row.place)
+		c.places, c.spans = append(c.places, row.place), append(c.spans, item.Span)
 	}
 	return c.flush(ctx, visit)
 }
@@ -68,7 +70,7 @@ func (c *chunker) flush(ctx context.Context, visit func() error) error {
 	}
 	err := visit()
 	c.batch.Reset()
-	c.places = c.places[:0]
+	c.places, c.spans = c.places[:0], c.spans[:0]
 	return err
 }
 
@@ -104,14 +106,14 @@ func (c *chunker) thin() error {
 	var kept record.Batch
 	for n, i := range lasting {
 		kept.Append(c.batch.Row(i))
-		c.places[c.start+n] = c.places[i]
+		c.places[c.start+n], c.spans[c.start+n] = c.places[i], c.spans[i]
 	}
 	if kept.Size() > c.bytesMax/2 && len(lasting) > thinnedRowsMin {
 		return fmt.Errorf("the partial records of the key %.100q set too many different choices of columns; raise --memory, or load fewer at a time", c.batch.Key(c.start))
 	}
 	c.batch.Truncate(c.start)
 	c.batch.Take(&kept)
-	c.places = c.places[:c.batch.Len()]
+	c.places, c.spans = c.places[:c.batch.Len()], c.spans[:c.batch.Len()]
 	return nil
 }
 

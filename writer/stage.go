@@ -94,7 +94,7 @@ func (s *staging) pack(row *record.Row, partition int) []byte {
 }
 
 // unpack points a row into an item.
-func (s *staging) unpack(item extsort.Item, row *stagedRow) {
+func (s *staging) unpack(item *extsort.Item, row *stagedRow) {
 	r := avrobin.NewReader(item.Value)
 	row.Key, row.place, row.Schema = item.Key, int(r.Long()), s.schemas[r.Long()]
 	row.Partition, row.Deleted = append(row.Partition[:0], s.partitions[r.Long()]...), r.Bool()

@@ -2,7 +2,8 @@ package extsort
 
 import (
 	"bytes"
-	"iter"
+	"encoding/binary"
+	"math"
 )
 
 // Cursor walks items in the order of their keys.
@@ -11,61 +12,113 @@ type Cursor interface {
 	Next() (key []byte, ok bool, err error)
 }
 
-type head struct {
-	key    []byte
+// Merger walks several cursors in key order. Equal keys come in the order of their cursors.
+//
+// It is a tournament. Cursor i enters at node (len(cursors)+i)/2, node n leads to node n/2, each node keeps the
+// loser of its match, and node 0 has the winner. So the winner's next item plays only one match at each level.
+type Merger[C Cursor] struct {
+	cursors []C
+	keys    [][]byte
+	ended   []bool
+	nodes   []player // nil before the first item
+}
+
+// A player is a cursor with the start of its key, which decides most matches.
+type player struct {
+	prefix uint64
 	cursor int
 }
 
-func (h *head) before(other *head) bool {
-	order := bytes.Compare(h.key, other.key)
-	return order < 0 || (order == 0 && h.cursor < other.cursor)
+func prefixOf(key []byte) uint64 {
+	if len(key) >= 8 {
+		return binary.BigEndian.Uint64(key)
+	}
+	var padded [8]byte
+	copy(padded[:], key)
+	return binary.BigEndian.Uint64(padded[:])
 }
 
-// Merge yields, for each item in key order, the cursor that is on it. Equal keys come in the order of
-// their cursors.
-func Merge[C Cursor](cursors []C) iter.Seq2[C, error] {
-	return func(yield func(C, error) bool) {
-		heap := make([]head, 0, len(cursors))
-		for i, cursor := range cursors {
-			key, ok, err := cursor.Next()
-			if err != nil {
-				yield(cursor, err)
-				return
-			}
-			if ok {
-				heap = append(heap, head{key, i})
-			}
-		}
-		for i := len(heap)/2 - 1; i >= 0; i-- {
-			siftDown(heap, i)
-		}
-		for len(heap) > 0 {
-			cursor := cursors[heap[0].cursor]
-			if !yield(cursor, nil) {
-				return
-			}
-			key, ok, err := cursor.Next()
-			if err != nil {
-				yield(cursor, err)
-				return
-			}
-			if heap[0].key = key; !ok {
-				heap[0], heap = heap[len(heap)-1], heap[:len(heap)-1]
-			}
-			siftDown(heap, 0)
-		}
-	}
+// NewMerger returns a Merger that is before the first item.
+func NewMerger[C Cursor](cursors []C) *Merger[C] {
+	return &Merger[C]{cursors: cursors, keys: make([][]byte, len(cursors)), ended: make([]bool, len(cursors))}
 }
 
-// siftDown is container/heap's Fix without its interface calls, which would run several times per row.
-func siftDown(heap []head, at int) {
-	for child := 2*at + 1; child < len(heap); at, child = child, 2*child+1 {
-		if child+1 < len(heap) && heap[child+1].before(&heap[child]) {
-			child++
-		}
-		if !heap[child].before(&heap[at]) {
-			return
-		}
-		heap[at], heap[child] = heap[child], heap[at]
+// Next returns the cursor that is on the next item. It must not be called after the end, or an error.
+func (m *Merger[C]) Next() (cursor C, ok bool, err error) {
+	if len(m.cursors) == 0 {
+		return cursor, false, nil
 	}
+	if m.nodes == nil {
+		m.nodes = make([]player, len(m.cursors))
+		m.nodes[0], err = m.start(1)
+	} else {
+		err = m.replay()
+	}
+	winner := m.nodes[0].cursor
+	return m.cursors[winner], err == nil && !m.ended[winner], err
+}
+
+// start plays all the matches that lead to a node, and returns their winner.
+func (m *Merger[C]) start(node int) (player, error) {
+	if node >= len(m.cursors) {
+		return m.advance(node - len(m.cursors))
+	}
+	winner, err := m.start(2 * node)
+	if err != nil {
+		return winner, err
+	}
+	loser, err := m.start(2*node + 1)
+	if m.before(loser.cursor, winner.cursor) {
+		winner, loser = loser, winner
+	}
+	m.nodes[node] = loser
+	return winner, err
+}
+
+func (m *Merger[C]) advance(cursor int) (player, error) {
+	key, ok, err := m.cursors[cursor].Next()
+	if m.keys[cursor] = key; !ok {
+		m.ended[cursor] = true
+		return player{math.MaxUint64, cursor}, err
+	}
+	return player{prefixOf(key), cursor}, err
+}
+
+func (m *Merger[C]) replay() error {
+	winner, err := m.advance(m.nodes[0].cursor)
+	for node := (len(m.nodes) + winner.cursor) / 2; node > 0; node /= 2 {
+		rival := m.nodes[node]
+		loses := rival.prefix < winner.prefix
+		if rival.prefix == winner.prefix {
+			loses = m.before(rival.cursor, winner.cursor)
+		}
+		// They swap by a mask, since with random keys the processor would guess a branch wrongly half the time.
+		var mask uint64
+		if loses {
+			mask = math.MaxUint64
+		}
+		prefix, cursor := (rival.prefix^winner.prefix)&mask, (rival.cursor^winner.cursor)&int(mask)
+		m.nodes[node], winner = player{rival.prefix ^ prefix, rival.cursor ^ cursor}, player{winner.prefix ^ prefix, winner.cursor ^ cursor}
+	}
+	m.nodes[0] = winner
+	return err
+}
+
+func (m *Merger[C]) before(a, b int) bool {
+	if m.ended[a] || m.ended[b] {
+		return !m.ended[a]
+	}
+	order := bytes.Compare(m.keys[a], m.keys[b])
+	return order < 0 || (order == 0 && a < b)
+}
+
+// Tied reports whether another cursor is on the current key. The runner-up can have lost only to the winner.
+func (m *Merger[C]) Tied() bool {
+	winner := m.nodes[0]
+	for node := (len(m.nodes) + winner.cursor) / 2; node > 0; node /= 2 {
+		if rival := m.nodes[node]; rival.prefix == winner.prefix && !m.ended[rival.cursor] && bytes.Equal(m.keys[rival.cursor], m.keys[winner.cursor]) {
+			return true
+		}
+	}
+	return false
 }

@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"encoding/binary"
 	"fmt"
-	"io"
 	"iter"
 	"os"
 	"slices"
@@ -20,21 +19,42 @@ const (
 	MemoryBytes = 32 << 20
 	// An item is stored as the lengths of its key and its value, then both.
 	headerBytes = 8
+	slotBytes   = 16
+	// streamBytes are written or read at once where items are in order. So few stay in the processor's cache.
+	streamBytes = 256 << 10
 )
 
 // Item is a key and its value.
 type Item struct {
 	Key, Value []byte
+	// Span is where the Sorter has it. Items that were added in order mostly lie end to end.
+	Span Span
 }
 
+// Span is a range of a Sorter's bytes: first those that it spilled, and then those in memory.
+type Span struct{ Start, End int64 }
+
 // Sorter is a stable sort by key. At its memory limit it spills sorted runs to a temporary file.
+// Items that come in order are never compared again, and make one run.
 type Sorter struct {
 	limit  int
 	buffer []byte
-	starts []int // of the items in buffer
+	slots  []slot // of the items in buffer
+	// mixed says that buffer is out of order. Until it is, last is its last key.
+	mixed bool
+	last  []byte
 
-	spill   *os.File
-	runEnds []int64
+	spill    *os.File
+	runs     []Span
+	greatest []byte // key of the last run
+	// extends says that buffer starts no lower than that.
+	extends bool
+}
+
+// A slot stands for an item. Most comparisons need only its prefix: the first bytes that not all keys share.
+type slot struct {
+	prefix uint64
+	start  int
 }
 
 // NewSorter returns a Sorter that holds about limit bytes in memory, or fewer in a process with a small budget.
@@ -43,74 +63,119 @@ func NewSorter(limit int) *Sorter { return &Sorter{limit: memory.Buffer(limit)} 
 
 // Add copies an item.
 func (s *Sorter) Add(key, value []byte) error {
-	if len(s.starts) > 0 && len(s.buffer)+len(key)+len(value)+8*len(s.starts) > s.limit {
+	size, inOrder := headerBytes+len(key)+len(value), !s.mixed && bytes.Compare(key, s.last) >= 0
+	full := len(s.buffer)+size+slotBytes*len(s.slots) > s.limit
+	if len(s.slots) > 0 && (full || (inOrder && s.extends && len(s.buffer) >= streamBytes)) {
 		if err := s.spillRun(); err != nil {
 			return fmt.Errorf("sorting on disk (set TMPDIR to a folder with room): %w", err)
 		}
 	}
-	s.starts = append(s.starts, len(s.buffer))
-	s.buffer = binary.LittleEndian.AppendUint32(s.buffer, uint32(len(key)))
-	s.buffer = binary.LittleEndian.AppendUint32(s.buffer, uint32(len(value)))
-	s.buffer = append(append(s.buffer, key...), value...)
+	if len(s.slots) == 0 {
+		inOrder, s.extends = true, s.spill != nil && bytes.Compare(key, s.greatest) >= 0
+	}
+	start := len(s.buffer)
+	if start+size > cap(s.buffer) { // append would grow a long slice by only a quarter
+		s.buffer = append(make([]byte, 0, max(start+size, min(2*start, s.limit))), s.buffer...)
+	}
+	s.slots, s.buffer = append(s.slots, slot{start: start}), s.buffer[:start+size]
+	stored := s.buffer[start:]
+	binary.LittleEndian.PutUint64(stored, uint64(len(key))|uint64(len(value))<<32)
+	copy(stored[headerBytes+copy(stored[headerBytes:], key):], value)
+	s.mixed, s.last = !inOrder, stored[headerBytes:][:len(key)]
 	return nil
 }
 
 // Empty reports whether nothing has been added.
-func (s *Sorter) Empty() bool { return len(s.starts) == 0 }
+func (s *Sorter) Empty() bool { return len(s.slots) == 0 }
 
-func lengths(header []byte) (key, value int) {
-	return int(binary.LittleEndian.Uint32(header)), int(binary.LittleEndian.Uint32(header[4:]))
+// firstItem returns the first of some stored items, and its key.
+func firstItem(stored []byte) (item, key []byte) {
+	return stored[:itemBytes(stored)], stored[headerBytes:][:binary.LittleEndian.Uint32(stored)]
 }
 
-func (s *Sorter) item(start int) Item {
-	key, value := lengths(s.buffer[start:])
-	body := s.buffer[start+headerBytes:]
-	return Item{body[:key], body[key : key+value]}
+func itemBytes(header []byte) int {
+	return headerBytes + int(binary.LittleEndian.Uint32(header)) + int(binary.LittleEndian.Uint32(header[4:]))
 }
 
-func (s *Sorter) sortBuffer() {
-	slices.SortFunc(s.starts, func(a, b int) int {
-		if order := bytes.Compare(s.item(a).Key, s.item(b).Key); order != 0 {
-			return order
+func (s *Sorter) key(at slot) []byte {
+	_, key := firstItem(s.buffer[at.start:])
+	return key
+}
+
+func (s *Sorter) sortSlots() {
+	shared := s.key(s.slots[0])
+	for _, at := range s.slots {
+		for key := s.key(at); !bytes.HasPrefix(key, shared); {
+			shared = shared[:len(shared)-1]
 		}
-		return cmp.Compare(a, b)
+	}
+	for i, at := range s.slots {
+		s.slots[i].prefix = prefixOf(s.key(at)[len(shared):])
+	}
+	slices.SortFunc(s.slots, func(a, b slot) int {
+		if a.prefix != b.prefix {
+			return cmp.Compare(a.prefix, b.prefix)
+		}
+		return cmp.Or(bytes.Compare(s.key(a), s.key(b)), cmp.Compare(a.start, b.start))
 	})
 }
 
-func (s *Sorter) spillRun() error {
+func (s *Sorter) spilled() int64 {
+	if len(s.runs) == 0 {
+		return 0
+	}
+	return s.runs[len(s.runs)-1].End
+}
+
+func (s *Sorter) spillRun() (err error) {
 	if s.spill == nil {
-		var err error
 		if s.spill, err = os.CreateTemp("", "ingestd-sort-*"); err != nil {
 			return err
 		}
 		_ = os.Remove(s.spill.Name()) // where the system allows it, a killed process leaves nothing behind
 	}
-	s.sortBuffer()
-	out := bufio.NewWriterSize(s.spill, 256<<10)
-	for _, start := range s.starts {
-		key, value := lengths(s.buffer[start:])
-		_, _ = out.Write(s.buffer[start:][:headerBytes+key+value]) // Flush reports the error
-	}
-	if err := out.Flush(); err != nil {
+	if err := s.writeBuffer(); err != nil {
 		return err
 	}
-	end, err := s.spill.Seek(0, io.SeekCurrent)
-	s.runEnds, s.buffer, s.starts = append(s.runEnds, end), s.buffer[:0], s.starts[:0]
-	return err
+	if start := s.spilled(); len(s.runs) == 0 || bytes.Compare(s.key(s.slots[0]), s.greatest) < 0 {
+		s.runs = append(s.runs, Span{start, start})
+	}
+	s.runs[len(s.runs)-1].End += int64(len(s.buffer))
+	s.greatest = append(s.greatest[:0], s.key(s.slots[len(s.slots)-1])...)
+	s.buffer, s.slots = s.buffer[:0], s.slots[:0]
+	return nil
+}
+
+func (s *Sorter) writeBuffer() error {
+	if !s.mixed {
+		_, err := s.spill.Write(s.buffer)
+		return err
+	}
+	s.sortSlots()
+	out := bufio.NewWriterSize(s.spill, streamBytes)
+	for _, at := range s.slots {
+		item, _ := firstItem(s.buffer[at.start:])
+		_, _ = out.Write(item) // Flush reports the error
+	}
+	return out.Flush()
 }
 
 // Sorted yields the items, each valid until the next. It may be ranged over more than once.
-func (s *Sorter) Sorted() iter.Seq2[Item, error] {
-	return func(yield func(Item, error) bool) {
-		s.sortBuffer()
-		var runs []*run
-		var start int64
-		for _, end := range s.runEnds {
-			section := io.NewSectionReader(s.spill, start, end-start)
-			runs, start = append(runs, &run{spilled: bufio.NewReaderSize(section, max(4<<10, s.limit/4/len(s.runEnds)))}), end
+func (s *Sorter) Sorted() iter.Seq2[*Item, error] {
+	return func(yield func(*Item, error) bool) {
+		if s.mixed {
+			s.sortSlots()
 		}
-		for run, err := range Merge(append(runs, &run{sorter: s, starts: s.starts})) {
-			if !yield(run.item, err) {
+		var runs []*run
+		for _, span := range s.runs {
+			runs = append(runs, &run{sorter: s, left: span, readBytes: min(max(4<<10, s.limit/4/len(s.runs)), streamBytes)})
+		}
+		for merger := NewMerger(append(runs, &run{sorter: s, slots: s.slots})); ; {
+			r, ok, err := merger.Next()
+			if err != nil {
+				yield(nil, err)
+			}
+			if !ok || !yield(&r.item, nil) {
 				return
 			}
 		}
@@ -123,36 +188,4 @@ func (s *Sorter) Close() {
 		_ = s.spill.Close()
 		_ = os.Remove(s.spill.Name())
 	}
-}
-
-// A run is a cursor on items that were spilled, or on those still in the sorter's buffer.
-type run struct {
-	item Item
-
-	spilled *bufio.Reader
-	body    []byte
-
-	sorter *Sorter
-	starts []int
-}
-
-func (r *run) Next() ([]byte, bool, error) {
-	if r.spilled == nil {
-		if len(r.starts) == 0 {
-			return nil, false, nil
-		}
-		r.item, r.starts = r.sorter.item(r.starts[0]), r.starts[1:]
-		return r.item.Key, true, nil
-	}
-	header, err := r.spilled.Peek(headerBytes)
-	if err == io.EOF && len(header) == 0 {
-		return nil, false, nil
-	} else if err != nil {
-		return nil, false, err
-	}
-	key, value := lengths(header)
-	r.body = slices.Grow(r.body[:0], headerBytes+key+value)[:headerBytes+key+value]
-	_, err = io.ReadFull(r.spilled, r.body)
-	r.item = Item{r.body[headerBytes:][:key], r.body[headerBytes+key:]}
-	return r.item.Key, err == nil, err
 }
