@@ -131,8 +131,9 @@ func (d *disk) open(create bool) (err error) {
 		DisableWAL: true, MemTableSize: 32 << 10, Cache: blockCache(), FileCache: fileCache(),
 		ErrorIfExists: create, ErrorIfNotExists: !create,
 		FormatMajorVersion: pebble.FormatVirtualSSTables, Logger: quiet{},
-		// Every file spans all hashes, so merging them often would cost more than their filters save.
-		L0CompactionThreshold: 8, L0StopWritesThreshold: 32,
+		// Every save spans all hashes, so a merge rewrites the whole level beneath it. That is put off until about
+		// twenty saves wait, and one level takes thirty million keys.
+		L0CompactionThreshold: 40, L0StopWritesThreshold: 80, LBaseMaxBytes: 1 << 30,
 		EventListener: &pebble.EventListener{DataCorruption: func(pebble.DataCorruptionInfo) {}}, // the default exits
 	}
 	d.options.Levels[0] = pebble.LevelOptions{

@@ -19,11 +19,10 @@ const (
 	unsure = 0
 )
 
-// A bucket is one cache line.
+// A bucket is one cache line. The two bytes of its fingerprints lie apart, so that the first can be searched at once.
 type bucket struct {
-	prints [bucketKeys]uint16
-	codes  [bucketKeys]uint8
-	count  uint8
+	firsts, seconds, codes [bucketKeys]byte
+	count                  uint8
 }
 
 // A sketch has 16 bits of each key's hash, with a code for its group. Nothing leaves it. So a key that matches
@@ -72,9 +71,13 @@ func (s *sketch) prefetch(key Key) {
 func (s *sketch) matches(key Key, yield func(code uint8)) {
 	buckets, fingerprint := s.place(key)
 	for _, b := range buckets {
-		for i, other := range b.prints[:b.count] {
-			if other == fingerprint {
-				yield(b.codes[i])
+		for at := 0; ; at++ {
+			next := bytes.IndexByte(b.firsts[at:b.count], byte(fingerprint))
+			if next < 0 {
+				break
+			}
+			if at += next; b.seconds[at] == byte(fingerprint>>8) {
+				yield(b.codes[at])
 			}
 		}
 	}
@@ -101,7 +104,7 @@ func (s *sketch) add(key Key, group uint32, flags uint8, order []byte) bool {
 	if b.count == bucketKeys {
 		return false
 	}
-	b.prints[b.count], b.codes[b.count] = fingerprint, code
+	b.firsts[b.count], b.seconds[b.count], b.codes[b.count] = byte(fingerprint), byte(fingerprint>>8), code
 	b.count++
 	return true
 }

@@ -4,10 +4,16 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"sync"
 )
 
 // partsMax is S3's limit, and the lowest of the three providers'.
 const partsMax = 10_000
+
+// An object that passes this share of a part gets a whole one, which later objects use again.
+const wholePartShare = 4
+
+var wholeParts sync.Pool
 
 // partWriter makes one attempt at creating an object, holding at most one part in memory. The SDKs'
 // uploaders hold several, and AWS's hides the reason for a failure when it cannot clean up.
@@ -38,7 +44,10 @@ func (w *partWriter) store(write func(io.Writer) error) error {
 	if w.err == nil {
 		w.fail(w.finish())
 	}
-	stored = w.err == nil
+	// After a failure, a request may still be reading the part.
+	if stored = w.err == nil; stored && cap(w.part) == w.retrier.partBytes {
+		wholeParts.Put(new(w.part))
+	}
 	return w.err
 }
 
@@ -58,12 +67,22 @@ func (w *partWriter) Write(content []byte) (int, error) {
 		piece := content[written:min(written+room, len(content))]
 		// Most objects are small, so the buffer grows; append alone would overshoot the limit.
 		if needed := len(w.part) + len(piece); needed > cap(w.part) {
-			w.part = append(make([]byte, 0, min(max(needed, 2*cap(w.part)), w.retrier.partBytes)), w.part...)
+			w.part = append(w.newPart(max(needed, 2*cap(w.part))), w.part...)
 		}
 		w.part = append(w.part, piece...)
 		written += len(piece)
 	}
 	return written, w.err
+}
+
+func (w *partWriter) newPart(size int) []byte {
+	if size < w.retrier.partBytes/wholePartShare {
+		return make([]byte, 0, size)
+	}
+	if spare, _ := wholeParts.Get().(*[]byte); spare != nil && cap(*spare) == w.retrier.partBytes {
+		return (*spare)[:0]
+	}
+	return make([]byte, 0, w.retrier.partBytes)
 }
 
 func (w *partWriter) sendPart() error {

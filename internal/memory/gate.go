@@ -51,6 +51,7 @@ func (g *Gate) Enter(ctx context.Context) (leave func(), _ error) {
 func (g *Gate) count(bytes int64) {
 	if g.pool != nil {
 		g.pool.used.Add(bytes)
+		g.pool.gated.Add(bytes)
 	}
 }
 

@@ -35,7 +35,7 @@ func TestOtherWorkShrinksBatchesButNeverStopsThem(t *testing.T) {
 	p := NewPool(100 * mebibyte)
 	alone := p.Room(0)
 	leave, err := p.Gate(1, 60*mebibyte).Enter(t.Context())
-	if err != nil || p.Room(0) != 30*mebibyte {
+	if err != nil || p.Room(0) != 20*mebibyte {
 		t.Errorf("beside a rewrite a batch has %d bytes (%v)", p.Room(0), err)
 	}
 	release := p.Reserve(t.Context(), 40*mebibyte)

@@ -22,6 +22,8 @@ const (
 type Pool struct {
 	size int64
 	used atomic.Int64
+	// gated is the part of that which gates have taken.
+	gated atomic.Int64
 }
 
 // NewPool returns an empty pool.
@@ -36,7 +38,8 @@ func (p *Pool) Used() int64 { return p.used.Load() }
 // Room returns by how much a batch may grow. Its bytes so far must have been added.
 func (p *Pool) Room(held int) int {
 	shared := (freeTimes*(p.size-p.Used()) - int64(held)) / (freeTimes + 1)
-	return max(int(min(shared, p.size/2-int64(held))), batchBytesMin-held, 0)
+	half := (p.size - p.gated.Load()) / 2 // or large and small batches would alternate, and neither hide the other's wait
+	return max(int(min(shared, half-int64(held))), batchBytesMin-held, 0)
 }
 
 // Crowded reports whether batches that only wait for their time should be committed now.
