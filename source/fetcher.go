@@ -62,6 +62,8 @@ type fetch struct {
 	kgo.Fetches
 	err  error
 	done func()
+	// caughtUp says that no partition's last fetch left records in its log.
+	caughtUp bool
 }
 
 // A fetcher polls a consumer for one stream.
@@ -77,10 +79,12 @@ type fetcher struct {
 	next         record.Offsets
 	behind       bool // the last fetch left records in the log
 	requestBytes int32
+	lagging      map[record.TopicPartition]bool // those whose own last fetch did
 }
 
 func (c *Client) startFetcher(ctx context.Context, how fetching, from record.Offsets, every time.Duration) *fetcher {
 	f := &fetcher{client: c, fetching: how, fetched: make(chan fetch), every: every, next: maps.Clone(from), requestBytes: requestBytesMin}
+	f.lagging = map[record.TopicPartition]bool{}
 	ctx, f.cancel = context.WithCancel(ctx)
 	go func() {
 		defer close(f.fetched)
@@ -88,6 +92,7 @@ func (c *Client) startFetcher(ctx context.Context, how fetching, from record.Off
 		for ctx.Err() == nil {
 			next := fetch{done: func() {}}
 			next.err = f.poll(ctx, &next)
+			next.caughtUp = len(f.lagging) == 0
 			select {
 			case f.fetched <- next:
 			case <-ctx.Done():
@@ -180,9 +185,11 @@ func (f *fetcher) pollConsumer(ctx context.Context) (_ kgo.Fetches, err error) {
 				size += recordBytes/4 + len(header.Value)
 			}
 		}
-		last := p.Records[len(p.Records)-1]
-		f.next[record.TopicPartition{Topic: p.Topic, Partition: p.Partition}] = record.Position{Offset: last.Offset + 1, Epoch: last.LeaderEpoch}
-		f.behind = f.behind || last.Offset+1 < p.LastStableOffset
+		last, partition := p.Records[len(p.Records)-1], record.TopicPartition{Topic: p.Topic, Partition: p.Partition}
+		f.next[partition] = record.Position{Offset: last.Offset + 1, Epoch: last.LeaderEpoch}
+		if delete(f.lagging, partition); last.Offset+1 < p.LastStableOffset {
+			f.behind, f.lagging[partition] = true, true
+		}
 	})
 	f.resize(size)
 	return fetches, nil

@@ -32,7 +32,7 @@ type StreamOptions struct {
 	// Until, if set, ends the stream at the Stable offset of each log.
 	Until   Logs
 	Decoder *decode.Decoder
-	// A batch is cut Interval after the one before, or at Records or Bytes. At either cap fetching pauses.
+	// A batch is cut Interval after the one before, or at Records or Bytes, or where a backlog ends. At either cap fetching pauses.
 	Interval       time.Duration
 	Records, Bytes int
 	// Pool, if set, cuts it sooner when memory is short.
@@ -73,6 +73,8 @@ type Stream struct {
 	marks   marks
 	pending []*kgo.Record // fetched, and not yet in a batch
 	endTurn func()        // in which they were fetched
+	// caughtUp says that Kafka had no more than those, and afterFull that the last batch was cut at a cap.
+	caughtUp, afterFull bool
 }
 
 // messageBuffers keeps an idle stream from holding one.
@@ -161,7 +163,13 @@ func (s *Stream) full() bool {
 // yielding reports whether the batch should not wait for more: its stream is in a queue, and others need the room.
 func (s *Stream) yielding() bool {
 	turns := s.fetching.turns
-	return turns != nil && turns.Wanted() && s.options.Pool != nil && s.options.Pool.Crowded()
+	return s.batch.Size() > stepBytes/8 && turns != nil && turns.Wanted() && s.options.Pool != nil && s.options.Pool.Crowded()
+}
+
+// endsBacklog reports whether the batch is the rest of a backlog, whose records have had their wait in Kafka.
+func (s *Stream) endsBacklog() bool {
+	oldest := s.batch.Oldest
+	return s.afterFull && s.caughtUp && !oldest.IsZero() && time.Since(oldest) > s.options.Interval
 }
 
 func (s *Stream) drained() bool {
@@ -191,7 +199,7 @@ func (s *Stream) fill(ctx context.Context) (err error) {
 		var hungry <-chan fetch
 		var stalled, blocked <-chan time.Time
 		full := s.full()
-		if due = due || full || (len(s.pending) == 0 && s.batch.Size() > stepBytes/8 && s.yielding()); released || (due && s.advanced()) {
+		if due = due || full || (len(s.pending) == 0 && (s.yielding() || s.endsBacklog())); released || (due && s.advanced()) {
 			offer = s.batches
 		}
 		switch {
@@ -213,7 +221,7 @@ func (s *Stream) fill(ctx context.Context) (err error) {
 		case offer <- s.cut():
 			s.startBatch(reached)
 			timer.Reset(s.options.Interval)
-			s.marks, due, released = maps.Clone(s.marks), false, false
+			s.marks, s.afterFull, due, released = maps.Clone(s.marks), full, false, false
 		case <-timer.C:
 			timer.Reset(s.options.Interval)
 			due, released = true, s.released() || s.fellSilent()
@@ -224,7 +232,7 @@ func (s *Stream) fill(ctx context.Context) (err error) {
 			if !open {
 				return io.EOF
 			}
-			s.endTurn, err = next.done, next.err
+			s.endTurn, s.caughtUp, err = next.done, next.caughtUp, next.err
 			s.pending, failure = s.client.take(next.Fetches, s.batch.To)
 		case <-stalled:
 			err = s.passHidden(ctx)

@@ -121,5 +121,5 @@ var meanings = map[string]meaning{
 	"retention.rows":           {text: "How long after its end a partition of time stays."},
 	"retention.rejects":        {text: "How long after it was last stored a reject stays."},
 	"index":                    {text: "The index of keys."},
-	"index.cache_keys":         {text: "The most keys to keep in memory, at about 47 bytes each.", otherwise: "What `memory` allows"},
+	"index.cache_keys":         {text: "The most keys to keep in memory, at about 47 bytes each. A sketch of the others may take a third as much again.", otherwise: "What `memory` allows"},
 }

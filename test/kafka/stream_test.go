@@ -6,6 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ingestd/ingestd/record"
@@ -42,4 +43,39 @@ func TestStreamNeverStartsElsewhereThanAsked(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestTheEndOfABacklogDoesNotWaitForTheInterval(t *testing.T) {
+	s := onFake(t)
+	b := s.table("rows", 1)
+	send := func(count int) {
+		var records []*kgo.Record
+		for range count {
+			records = append(records, &kgo.Record{Topic: b.topic, Value: []byte(`{"id":1}`), Timestamp: time.Now().Add(-2 * time.Hour)})
+		}
+		s.Produce(records...)
+	}
+	send(25)
+	client, err := source.NewClient(source.Cluster{Brokers: []string{s.Address}})
+	harness.Must(t, err)
+	defer client.Close()
+	decoder, err := decode.New(&record.Spec{Key: []record.Path{{"id"}}}, &record.Schema{}, decode.Config{})
+	harness.Must(t, err)
+	stream, err := client.Stream(t.Context(), source.StreamOptions{
+		From: record.Offsets{b.at(0): source.Log{}.At(0)}, Decoder: decoder, Interval: time.Hour, Records: 10, Bytes: 1 << 20,
+	})
+	harness.Must(t, err)
+	defer stream.Close()
+	expect := func(records int) {
+		if batch, err := stream.Next(); err != nil || batch.Len() != records {
+			t.Fatalf("wanted a batch of %d records, and got %+v (%v)", records, batch, err)
+		}
+	}
+	expect(10)
+	expect(10)
+	expect(5)
+	for range 10 { // a trickle waits, however old its timestamps
+		send(1)
+	}
+	expect(10)
 }
