@@ -80,7 +80,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--only", nargs="*", choices=names, metavar="PART",
                         help=f"run only these, and keep the stored results of the others: {', '.join(names)}")
     parser.add_argument("--resume", action="store_true", help="skip each run whose result is stored")
-    parser.add_argument(f"--{SLOW_PART}", action="store_true", help="also run the slower peers, for about 40 minutes")
+    parser.add_argument(f"--{SLOW_PART}", action="store_true", help="also run the slower peers, for half an hour")
     parser.add_argument("--scale", type=float, default=1, help="a share of every size; only 1 writes the docs")
     parser.add_argument("--prepare", action="store_true", help="only fill the topics and write the CSV files")
     args = parser.parse_args()

@@ -99,9 +99,8 @@ def delays(name: str, visible: dict[int, float], sent: dict[int, Sent], measured
 def measure(job: Job, schedule: Schedule, timeout_s: int) -> Result:
     """The job's source names a topic that lasts only for this call."""
     stream = schedule.stream()
-    expected = schedule.preload().expected if schedule.rows else stream.expected()
-    job = replace(job, records=schedule.total - schedule.rows,
-                  preload=schedule.preload().source if schedule.rows else "")
+    preload = schedule.preload() if schedule.rows else workloads.Workload("", stream.expected())
+    job = replace(job, records=schedule.total - schedule.rows, preload=preload.source)
     live = list(itertools.chain.from_iterable(stream.messages(schedule.first_live, schedule.total)))
     sent: dict[int, Sent] = {}
     producer = threading.Thread(target=produce_steadily, args=(job.source, live, sent), daemon=True)
@@ -124,7 +123,7 @@ def measure(job: Job, schedule: Schedule, timeout_s: int) -> Result:
         ends = np.array([commit["offsets"] for commit in run.commits])
         holders = [int(np.searchsorted(ends[:, s.partition], s.offset, side="right")) for _, s in sorted(sent.items())]
         measured = range(RATE * schedule.warm_up_s, RATE * (schedule.warm_up_s + schedule.measured_s))
-        result = summarise(run, expected) | {"rows": schedule.rows}
+        result = summarise(run, preload.expected) | {"rows": schedule.rows}
         del result["records_per_s"]  # set by the producer, not by the peer
         result["measured_commits"] = len({holders[n] for n in measured})
         if not follower:

@@ -125,7 +125,9 @@ def run_worker(job: Job, timeout_s: int, on_event: Callable[[Event], None] = lam
 
 
 def folder_bytes(folder: str) -> int:
-    return sum(f.stat().st_size for f in Path(folder).rglob("*") if f.is_file())
+    """A file with several names counts once."""
+    files = (path.stat() for path in Path(folder).rglob("*") if path.is_file())
+    return sum({file.st_ino: file.st_size for file in files}.values())
 
 
 def summarise(run: Run, expected: dict[str, Any]) -> Result:

@@ -27,7 +27,7 @@ def rows(*makers: Callable[[], Row]) -> list[Row]:
 
 
 def peer_name(run: Result) -> str:
-    return f"`{run['peer']}{' --quick-jit' * run.get('quick_jit', False)}`"
+    return "ingestd" if run["peer"] == "ingestd" else f"`{run['peer']}{' --quick-jit' * run.get('quick_jit', False)}`"
 
 
 def targets(results: Results) -> str:
@@ -119,13 +119,14 @@ def freshness(results: Results) -> str:
     def row(run: Result) -> Row:
         delays = [f"{run[name] * 1000:,.0f}" for name in ("p50_s", "p99_s")]
         if run["peer"] != "ingestd":
-            return [peer_name(run), "Empty", *delays, "", "", ""]
+            return [peer_name(run), "Empty", *delays, *[""] * 4]
         return ["ingestd", f"{run['rows']:,} rows" if run["rows"] else "Empty", *delays,
-                f"{run['rewrites_completed']}", f"{run['rewriting_share']:.0%}", f"{run['most_logs']}"]
+                f"{run['rewriting_share']:.0%}",
+                *(str(run[count]) for count in ("rewrites_completed", "folds_completed", "most_logs"))]
 
     runs = results.any_runs("freshness-peers", "freshness", "freshness-large")
-    header = ["", "Table", "p50, ms", "p99, ms", "Full compactions completed", "Share of time with one running",
-              "Most logs in a slice"]
+    header = ["", "Table", "p50, ms", "p99, ms", "Time with a rewrite running", "Rewrites completed",
+              "Folds completed", "Most logs in a slice"]
     return table(header, rows(*(partial(row, run) for run in runs)))
 
 
