@@ -20,6 +20,7 @@ type pager struct {
 	page page
 	// sorted is the last page of the sorted column. A table's key column repeats it, and it is the dearest to compress.
 	sorted  page
+	keys    keyCompressor
 	scratch []byte
 	header  bytes.Buffer
 	headers *thrift.Encoder
@@ -27,6 +28,7 @@ type pager struct {
 
 type page struct {
 	plain, compressed []byte
+	growth            int // as in keyCompressor
 	nulls             int
 	least, greatest   parquet.Value
 }
@@ -40,11 +42,19 @@ func (p *pager) endPage(c *column) (err error) {
 	if err := p.encode(made, c); err != nil {
 		return err
 	}
-	if !c.chunk.sorted && bytes.Equal(made.plain, p.sorted.plain) {
-		made.compressed = append(made.compressed[:0], p.sorted.compressed...)
-	} else if made.compressed, err = compress(made.compressed[:0], made.plain); err != nil {
+	switch {
+	case c.chunk.sorted:
+		err = p.keys.compress(made)
+	case bytes.Equal(made.plain, p.sorted.plain):
+		made.compressed, made.growth = append(made.compressed[:0], p.sorted.compressed...), p.sorted.growth
+	default:
+		made.compressed, err = compress(made.compressed[:0], made.plain)
+		made.growth = 0
+	}
+	if err != nil {
 		return err
 	}
+	p.keys.total, p.keys.growth = p.keys.total+len(made.compressed), p.keys.growth+made.growth
 	values := format.Plain
 	if c.indexed {
 		values = format.RLEDictionary
