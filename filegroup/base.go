@@ -111,14 +111,14 @@ func (d *baseDecoder) next(entry *Entry) (ok bool, err error) {
 	}
 	r := avrobin.NewReader(d.row)
 	if !d.files.rowsOnly {
-		entry.Instant, entry.Seqno = readText(&r), readText(&r)
+		entry.Instant, entry.Seqno = r.NullableBytes(), r.NullableBytes()
 	}
 	if d.keyAt < 0 {
-		entry.Key = readText(&r)
+		entry.Key = r.NullableBytes()
 	}
 	if entry.Data = r.Rest(); d.keyAt >= 0 {
 		r = avrorow.From(entry.Data, d.files.schema, d.keyAt)
-		entry.Key = readText(&r)
+		entry.Key = r.NullableBytes()
 	}
 	entry.InBase, entry.Deleted = true, false // every engine shows a base file's rows, marked or not
 	if entry.Key == nil {

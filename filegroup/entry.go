@@ -96,19 +96,12 @@ func (e *Entry) AppendHead(dst []byte, partition, fileName string) []byte {
 // parse points the entry into a stored row.
 func (e *Entry) parse(stored []byte) error {
 	r := avrobin.NewReader(stored)
-	e.Instant, e.Seqno, e.Key = readText(&r), readText(&r), readText(&r)
-	readText(&r)
-	readText(&r)
+	e.Instant, e.Seqno, e.Key = r.NullableBytes(), r.NullableBytes(), r.NullableBytes()
+	r.NullableBytes()
+	r.NullableBytes()
 	e.Deleted = r.Present() && r.Bool()
 	if e.Data, e.Order = r.Rest(), e.Order[:0]; r.Failed() || e.Key == nil {
 		return avrobin.ErrMalformed
-	}
-	return nil
-}
-
-func readText(r *avrobin.Reader) []byte {
-	if r.Present() {
-		return r.Bytes()
 	}
 	return nil
 }

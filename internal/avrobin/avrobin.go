@@ -111,6 +111,20 @@ func (r *Reader) Fixed(n int) []byte {
 
 func (r *Reader) Bytes() []byte { return r.Fixed(int(r.Long())) }
 
+// NullableBytes reads a ["null", "string"] or ["null", "bytes"] union, and returns nil for null.
+func (r *Reader) NullableBytes() []byte {
+	if rest := r.buf[r.pos:]; len(rest) >= 2 && rest[0] == Present && rest[1]&0x81 == 0 { // a length that takes one byte
+		if end := 2 + int(rest[1]>>1); end <= len(rest) {
+			r.pos += end
+			return rest[2:end]
+		}
+	}
+	if r.Present() {
+		return r.Bytes()
+	}
+	return nil
+}
+
 func (r *Reader) Bool() bool {
 	b := r.Fixed(1)
 	return len(b) == 1 && b[0] != 0

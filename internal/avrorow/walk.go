@@ -44,7 +44,11 @@ func skip(r *avrobin.Reader, t *record.Type) {
 func From(row []byte, schema *record.Schema, position int) avrobin.Reader {
 	r := avrobin.NewReader(row)
 	for i := range position {
-		skip(&r, schema.Fields[i].Type)
+		if t := schema.Fields[i].Type; t.Kind == record.String {
+			r.NullableBytes()
+		} else {
+			skip(&r, t)
+		}
 	}
 	return r
 }

@@ -27,8 +27,11 @@ type Reader struct {
 
 	in         *bufio.Reader
 	size, read int64
-	scratch    []byte
-	err        error
+	// ahead is what is left of the peeked bytes, which in has not yet been told to pass.
+	ahead   []byte
+	peeked  int
+	scratch []byte
+	err     error
 
 	inBlock                          bool
 	blockStart, contentEnd, blockEnd int64
@@ -50,7 +53,12 @@ func (r *Reader) Next() (bool, error) {
 			r.startBlock()
 		}
 	}
-	r.recordsLeft--
+	if r.recordsLeft--; len(r.ahead) >= 4 && r.err == nil {
+		if end := 4 + int64(binary.BigEndian.Uint32(r.ahead)); end <= int64(len(r.ahead)) && end <= r.size-r.read {
+			r.Bytes, r.ahead, r.read = r.ahead[4:end], r.ahead[end:], r.read+end
+			return true, nil
+		}
+	}
 	r.Bytes = r.take(int64(r.uint32()))
 	return r.err == nil, r.err
 }
@@ -106,17 +114,19 @@ func (r *Reader) take(n int64) []byte {
 	if r.expect(n <= r.size-r.read && n <= pieceBytesMax); r.err != nil {
 		return nil
 	}
-	r.read += n
+	_, _ = r.in.Discard(r.peeked - len(r.ahead)) // they are buffered
+	r.read, r.ahead, r.peeked = r.read+n, nil, 0
 	if n > int64(r.in.Size()) {
 		r.scratch = slices.Grow(r.scratch[:0], int(n))[:n]
 		_, r.err = io.ReadFull(r.in, r.scratch)
 		return r.scratch
 	}
-	var piece []byte
-	if piece, r.err = r.in.Peek(int(n)); r.err == nil {
-		_, r.err = r.in.Discard(int(n))
+	if _, r.err = r.in.Peek(int(n)); r.err != nil {
+		return nil
 	}
-	return piece
+	buffered, _ := r.in.Peek(r.in.Buffered())
+	r.ahead, r.peeked = buffered[n:], len(buffered)
+	return buffered[:n]
 }
 
 func (r *Reader) uint32() uint32 {
