@@ -104,7 +104,7 @@ def run_worker(job: Job, timeout_s: int, on_event: Callable[[Event], None] = lam
                 log.write(f"[{time.monotonic() - began:.1f} s] {line}")
                 if event["event"] == "commit":
                     if job.backlog:  # at a live stream's pace of commits, readings would disturb the peer
-                        event |= asdict(take_reading(worker.pid, began))
+                        event["cpu_s"] = take_reading(worker.pid, began).cpu_s
                     run.commits.append(event)
                 elif event["event"] == "answer":
                     run.answers.append(event)
@@ -148,23 +148,10 @@ def summarise(run: Run, expected: dict[str, Any]) -> Result:
     } | run.figures | ({"got": wrong[0], "expected": expected} if wrong else {})
 
 
-def waited_for_more(commits: list[Event]) -> bool:
-    """ingestd holds a last batch that is not full for commit.interval, in case more messages come."""
-    if len(commits) < 3 or "took_s" not in commits[-1]:
-        return False
-    first, before, last = (sum(commit["offsets"]) for commit in commits[-3:])
-    idle_s: float = commits[-1]["time"] - commits[-1]["took_s"] - commits[-2]["time"]
-    return last - before < before - first and idle_s > 1
-
-
 def backlog_rates(run: Run) -> Result:
     """The second half has compiled code, and a table that is no longer empty."""
     commits = run.commits
     rates: Result = {"commits": len(commits)}
-    if waited_for_more(commits):
-        commits = commits[:-1]
-        rate = sum(commits[-1]["offsets"]) / (commits[-1]["wall_s"] - run.readings["ready"].wall_s)
-        rates |= {"records_per_s": round(rate), "wall_no_startup_s": run.job.records / rate, "last_commit_waited": True}
     if len(commits) > 1:
         middle, last = commits[len(commits) // 2 - 1], commits[-1]
         rest = sum(last["offsets"]) - sum(middle["offsets"])

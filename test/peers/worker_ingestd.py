@@ -51,8 +51,7 @@ def follow_commits(log: Iterable[str], job: Job) -> None:
             for position in entry["offsets"]:
                 if position["topic"] == job.source:
                     offsets[position["partition"]] = position["offset"]
-            emit("commit", time=datetime.fromisoformat(entry["time"]).timestamp(), offsets=offsets,
-                 took_s=entry["took"] / 1e9)
+            emit("commit", time=datetime.fromisoformat(entry["time"]).timestamp(), offsets=offsets)
             if sum(offsets) >= job.records:
                 return
     sys.exit("ingestd ended before its last commit")
