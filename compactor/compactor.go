@@ -1,7 +1,7 @@
 // Package compactor looks after a table, beside the writes: it merges file groups' logs into new base files,
-// splits and merges groups, drops old partitions, and cleans and archives. It meets the writer only through
-// the journal. A compaction takes its instant between two turns, fixes its inputs, and is never aborted, so
-// whoever finds one pending finishes it; the same holds for a cleaning.
+// or folds them into one, splits and merges groups, drops old partitions, and cleans and archives. It meets the writer
+// only through the journal. A compaction takes its instant between two turns, fixes its inputs, and is never
+// aborted, so whoever finds one pending finishes it; the same holds for a cleaning.
 package compactor
 
 import (
@@ -16,12 +16,14 @@ import (
 	"github.com/ingestd/ingestd/timeline"
 )
 
-// Compactor looks after one table, or one shard of it. It is safe for concurrent use, and runs one compaction at a time.
+// Compactor looks after one table, or one shard of it. It is safe for concurrent use, and runs one rewrite
+// and one fold at a time.
 type Compactor struct {
 	journal  *timeline.Journal
 	policy   Policy
 	shard    int
-	mutex    sync.Mutex // held across a compaction
+	mutex    sync.Mutex // held across a rewrite
+	folding  sync.Mutex // held while a fold is finished, and never while a turn is awaited
 	cleaning sync.Mutex
 }
 
@@ -48,11 +50,11 @@ func (c *Compactor) shards() (numbers []int) {
 // Result sums what compactions did.
 type Result struct {
 	Groups, Logs int
-	// Rows and Bytes are those of the new base files.
+	// Rows and Bytes are those of the new base files, or of the logs that folds made.
 	Rows, Bytes int64
 }
 
-// Step finishes pending compactions, then runs one for the slices that the policy finds due, if any.
+// Step finishes pending compactions, then rewrites some of the slices that the policy finds due, if any.
 func (c *Compactor) Step(ctx context.Context) (Result, error) {
 	return c.run(ctx, false, func(state *timeline.State) *timeline.Plan { return c.policy.due(state, c.journal.Now()) })
 }
@@ -138,15 +140,23 @@ func (c *Compactor) runShard(ctx context.Context, shard int, repeat bool, choose
 		if err := c.finishPending(ctx, shard, total); err != nil || (planned && !repeat) {
 			return err
 		}
-		endPlan := stage.Begin(ctx, stage.Plan)
-		err := c.journal.Schedule(ctx, func(state *timeline.State) *timeline.Plan {
-			if state.Reshaping() {
-				return nil
-			}
-			return choose(state.Only(shard))
+		var hindered bool // choose passes over the groups of pending compactions, and a fold leaves those with a log
+		err := c.schedule(ctx, shard, func(state *timeline.State) *timeline.Plan {
+			hindered = len(state.Compactions) > 0
+			return choose(state)
 		})
-		if endPlan(); err != nil || len(c.journal.State().Only(shard).Compactions) == 0 {
+		if err != nil || (!hindered && len(c.journal.State().Only(shard).Compactions) == 0) {
 			return err
 		}
 	}
+}
+
+func (c *Compactor) schedule(ctx context.Context, shard int, choose func(*timeline.State) *timeline.Plan) error {
+	defer stage.Begin(ctx, stage.Plan)()
+	return c.journal.Schedule(ctx, func(state *timeline.State) *timeline.Plan {
+		if state.Reshaping() {
+			return nil
+		}
+		return choose(state.Only(shard))
+	})
 }

@@ -1,6 +1,7 @@
 package compactor
 
 import (
+	"slices"
 	"time"
 
 	"github.com/ingestd/ingestd/timeline"
@@ -8,7 +9,12 @@ import (
 
 // CompactionDue reports whether Step has anything to do.
 func (p Policy) CompactionDue(state *timeline.State, now time.Time) bool {
-	return len(state.Compactions) > 0 || p.whole().due(state, now) != nil
+	return slices.ContainsFunc(state.Compactions, func(c *timeline.Compaction) bool { return !c.Fold }) || p.whole().due(state, now) != nil
+}
+
+// FoldDue reports whether Fold has anything to do.
+func (p Policy) FoldDue(state *timeline.State) bool {
+	return slices.ContainsFunc(state.Compactions, func(c *timeline.Compaction) bool { return c.Fold }) || p.folds(state) != nil
 }
 
 // ReplacementDue reports whether Expire or Regroup has anything to do.
@@ -29,12 +35,21 @@ func (p Policy) Crowded(state *timeline.State) bool {
 	return p.LogsMax > 0 && logs > max(p.LogsMax, 4*groups)
 }
 
-// logsDue returns the count of logs at which a slice is compacted. In a table of very many groups that is the average.
-func (p Policy) logsDue(state *timeline.State) int {
+// limits are the counts of logs at which slices are compacted. patient says that rewrites give way to a backlog.
+type limits struct {
+	rewriteAt, foldAt int
+	patient           bool
+}
+
+// limits returns no more than the average in a table of very many groups.
+func (p Policy) limits(state *timeline.State) limits {
 	if logs, groups := countLogs(state); p.LogsMax > 0 && logs > max(p.LogsMax*3/4, 3*groups) {
-		return min(logs/groups, logsDue)
+		return limits{rewriteAt: min(logs/groups, logsDue), foldAt: min(logs/groups, logsFoldDue)}
 	}
-	return logsDue
+	if p.Backlog != nil && p.Backlog() {
+		return limits{rewriteAt: logsDue, foldAt: logsLate, patient: true}
+	}
+	return limits{rewriteAt: logsDue, foldAt: logsFoldDue}
 }
 
 func countLogs(state *timeline.State) (logs, groups int) {

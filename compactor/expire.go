@@ -42,7 +42,7 @@ func leftBehind(state *timeline.State, expiring []*timeline.Slice) []*timeline.S
 	}
 	newest := slices.MaxFunc(expiring, func(a, b *timeline.Slice) int { return cmp.Compare(a.Written, b.Written) }).Written
 	return slices.DeleteFunc(state.Slices(), func(slice *timeline.Slice) bool {
-		return !slices.ContainsFunc(slice.Logs, func(log timeline.Stored) bool { return log.Moves && log.Instant <= newest }) ||
+		return !slices.ContainsFunc(slice.Logs, func(log timeline.Stored) bool { return log.Moves && log.Since() <= newest }) ||
 			slices.Contains(expiring, slice)
 	})
 }

@@ -8,17 +8,31 @@ import (
 	"github.com/ingestd/ingestd/timeline"
 )
 
+// Counts of a slice's logs. Each costs every reader an open, and Spark slows badly beyond a hundred.
 const (
-	// logsDue is the count of logs at which a slice is compacted. Each log costs every reader an open, and
-	// Spark slows badly beyond a hundred.
-	logsDue    = 32
-	logsUrgent = logsDue * 3 / 2
-	// logsMax is the count at which ingest must wait for compaction.
+	// At logsDue a slice is rewritten, if that is worth it. At logsFoldDue any other is folded.
+	logsDue     = 32
+	logsUrgent  = logsDue * 3 / 2
+	logsFoldDue = 2 * logsDue
+	// At logsLate a slice that still waits for its rewrite is folded meanwhile.
+	logsLate = 3 * logsDue
+	// During a backlog, rewrites are put off so that they end by logsLatest.
+	logsLatest = logsMax - logsDue/2
+	// At logsMax ingest must wait for compaction.
 	logsMax = 4 * logsDue
-	// logBytesDue is the size of logs at which a slice is compacted: about that of a full group.
+)
+
+const (
+	// logBytesDue is the size of logs at which a slice is rewritten: about that of a full group.
 	logBytesDue = 256 << 20
-	// These keep one compaction short, so that a slice that comes due does not wait long.
-	planBytesMax  = 1 << 30
+	// A rewrite is worth it if the slice's rows are at most rewriteTimes its logs, or less than
+	// 1/cheapFraction of a full group beyond that. So no byte of a log pays for many of a base file.
+	rewriteTimes  = 4
+	cheapFraction = 32
+	// backlogCommits full commits are made in the time that a rewrite takes to read a full group's bytes.
+	backlogCommits = 2
+	// These keep one compaction short, since its groups can have no other. A large group is rewritten alone.
+	planBytesMax  = 128 << 20
 	planGroupsMax = 256
 	// openBytes is what opening a file costs, as the bytes that could be read in that time.
 	openBytes = 1 << 20
@@ -32,6 +46,10 @@ type Policy struct {
 	GroupBytes int64
 	// LogsMax bounds the logs of all slices together, since the table's state names each. Zero means no bound.
 	LogsMax int
+	// Workers is how many groups a compaction rewrites side by side. Zero means one, which leaves the other cores to ingest.
+	Workers int
+	// Backlog, if set, reports whether ingest is behind. Compaction then leaves it the cores for as long as it can.
+	Backlog func() bool
 	// A part of Retention that is zero never runs out.
 	timeline.Retention
 }
@@ -45,58 +63,94 @@ func logBytes(slice *timeline.Slice) (total int64) {
 	return total
 }
 
+// rewriteBytes is what a rewrite of a slice must read.
+func rewriteBytes(slice *timeline.Slice) int64 { return slice.Bytes + logBytes(slice) }
+
 // gain is what compacting a slice saves its readers, for each byte that it must rewrite.
 func gain(slice *timeline.Slice) float64 {
-	return float64(logBytes(slice)+int64(len(slice.Unmerged()))*openBytes) / float64(slice.Bytes+logBytes(slice)+openBytes)
+	return float64(logBytes(slice)+int64(len(slice.Unmerged()))*openBytes) / float64(rewriteBytes(slice)+openBytes)
+}
+
+func (p Policy) worthRewriting(slice *timeline.Slice) bool {
+	return slice.Bytes <= rewriteTimes*logBytes(slice)+p.groupBytes()/cheapFraction
 }
 
 // urgency puts first the slices that will soon hold up ingest, then those that have broken max_staleness.
 // So a costly slice is not passed over for ever.
-func urgency(slice *timeline.Slice, broken string) int {
-	switch logs := slice.Unmerged(); {
-	case len(logs) >= logsUrgent:
+func (p Policy) urgency(slice *timeline.Slice, broken string) int {
+	switch {
+	case len(slice.Unmerged()) >= logsUrgent && p.worthRewriting(slice):
 		return 2
-	case len(logs) > 0 && logs[0].Completed <= broken:
+	case behind(slice, broken):
 		return 1
 	}
 	return 0
 }
 
-// due plans the slices that need compacting now: the urgent ones, then the greatest gains. It returns nil if none does.
+// due plans the slices that need a rewrite now: the urgent ones, then the greatest gains. It returns nil if none does.
 func (p Policy) due(state *timeline.State, now time.Time) *timeline.Plan {
 	// A tenth of the allowance is left for the compaction itself.
 	stale, cutoff := timeline.FormatInstant(now.Add(-p.MaxStaleness*9/10)), p.cutoff(state, nil, now)
-	enough := p.logsDue(state)
-	chosen := slices.DeleteFunc(state.Slices(), func(slice *timeline.Slice) bool {
-		logs := slice.Unmerged()
-		due := len(logs) >= enough || logBytes(slice) >= logBytesDue || (len(logs) > 0 && logs[0].Completed <= stale) || expired(slice, cutoff)
-		return !due || state.Compacting(slice.ID)
-	})
+	limits := p.limits(state)
+	var chosen, putOff []*timeline.Slice
+	for _, slice := range state.Slices() {
+		grown := (len(slice.Unmerged()) >= limits.rewriteAt && p.worthRewriting(slice)) || logBytes(slice) >= logBytesDue
+		switch {
+		case state.Compacting(slice.ID):
+		case behind(slice, stale) || expired(slice, cutoff):
+			chosen = append(chosen, slice)
+		case grown && limits.patient && logBytes(slice) < rewriteTimes*slice.Bytes: // with more logs than that, waiting saves little
+			putOff = append(putOff, slice)
+		case grown:
+			chosen = append(chosen, slice)
+		}
+	}
+	chosen = append(chosen, p.nearCap(putOff)...)
 	broken := timeline.FormatInstant(now.Add(-p.MaxStaleness))
 	slices.SortStableFunc(chosen, func(a, b *timeline.Slice) int {
-		rank := urgency(a, broken)
-		switch order := cmp.Compare(urgency(b, broken), rank); {
+		rank := p.urgency(a, broken)
+		switch order := cmp.Compare(p.urgency(b, broken), rank); {
 		case order != 0:
 			return order
 		case rank == 2:
-			return cmp.Compare(len(b.Logs), len(a.Logs))
+			return mostLogsFirst(a, b)
 		case rank == 1:
-			return cmp.Compare(a.Unmerged()[0].Completed, b.Unmerged()[0].Completed)
+			return cmp.Compare(a.Behind(), b.Behind())
 		}
 		return cmp.Compare(gain(b), gain(a))
 	})
-	return p.shortPlan(state, chosen, now)
+	return p.plan(state, shortened(chosen, rewriteBytes), now)
 }
 
-// shortPlan plans the first of some slices.
-func (p Policy) shortPlan(state *timeline.State, chosen []*timeline.Slice, now time.Time) *timeline.Plan {
-	var total int64
-	for i, slice := range chosen {
-		if total += slice.Bytes + logBytes(slice); total > planBytesMax || i+1 == planGroupsMax {
-			return p.plan(state, chosen[:i+1], now)
+func mostLogsFirst(a, b *timeline.Slice) int { return cmp.Compare(len(b.Logs), len(a.Logs)) }
+
+// nearCap returns the slices whose rewrites must start, if each is to end in time after those with more logs.
+func (p Policy) nearCap(putOff []*timeline.Slice) []*timeline.Slice {
+	slices.SortStableFunc(putOff, mostLogsFirst)
+	var queued int64
+	for i, slice := range putOff {
+		queued += rewriteBytes(slice)
+		if len(slice.Logs)+int(backlogCommits*queued/p.groupBytes()) >= logsLatest {
+			return putOff[:i+1]
 		}
 	}
-	return p.plan(state, chosen, now)
+	return nil
+}
+
+// shortened returns the first of some slices, up to the one whose cost fills a plan.
+func shortened(chosen []*timeline.Slice, cost func(*timeline.Slice) int64) []*timeline.Slice {
+	var total int64
+	for i, slice := range chosen {
+		if total += cost(slice); total > planBytesMax || i+1 == planGroupsMax {
+			return chosen[:i+1]
+		}
+	}
+	return chosen
+}
+
+// behind reports whether a slice's base file lacks a write that was made no later than a time.
+func behind(slice *timeline.Slice, cursor string) bool {
+	return slice.Behind() != "" && slice.Behind() <= cursor
 }
 
 // expired waits for a slice's newest tombstone, or a quiet group would be rewritten once for each.
@@ -108,8 +162,7 @@ func expired(slice *timeline.Slice, cutoff string) bool {
 func (p Policy) all(state *timeline.State, cursor string, now time.Time) *timeline.Plan {
 	cutoff := p.cutoff(state, nil, now)
 	return p.plan(state, slices.DeleteFunc(state.Slices(), func(slice *timeline.Slice) bool {
-		logs := slice.Unmerged()
-		due := (len(logs) > 0 && logs[0].Completed <= cursor) || expired(slice, cutoff)
+		due := behind(slice, cursor) || expired(slice, cutoff)
 		return !due || state.Compacting(slice.ID)
 	}), now)
 }
@@ -138,7 +191,7 @@ func (p Policy) cutoff(state *timeline.State, planned map[string]bool, now time.
 	for _, shard := range state.Shards {
 		for id, slice := range shard.Slices {
 			if logs := slice.Unmerged(); len(logs) > 0 && !planned[id] {
-				cutoff = min(cutoff, logs[0].Instant)
+				cutoff = min(cutoff, logs[0].Since())
 			}
 		}
 	}

@@ -32,18 +32,19 @@ func TestWhatIsDue(t *testing.T) {
 		Compactions: []*timeline.Compaction{{Inputs: []timeline.Input{{Slice: add("pending", logsDue, 1, 0)}}}},
 	}
 	policy := Policy{MaxStaleness: 15 * time.Minute, Retention: timeline.Retention{Tombstones: 24 * time.Hour}}
-	if plan := policy.due(state, now); fmt.Sprint(plan.Groups) != "[many stale large expired]" || plan.Cutoff != ago(24*time.Hour) {
+	if plan := policy.due(state, now); fmt.Sprint(plan.Groups) != "[many stale large]" || plan.Cutoff != ago(24*time.Hour) {
 		t.Errorf("the plan is %+v", plan)
 	}
 	if plan := policy.all(state, ago(time.Second), now); fmt.Sprint(plan.Groups) != "[expired stale young]" {
 		t.Errorf("all that was written a second ago is %v", plan.Groups)
 	}
-	groups["many"].Bytes = planBytesMax
-	if plan := policy.due(state, now); fmt.Sprint(plan.Groups) != "[stale large many]" {
-		t.Errorf("cheap gains should come first, and a costly slice end the plan; it has %v", plan.Groups)
+	delete(groups, "large")
+	costly := add("many", logsDue, planBytesMax/logsDue, 0)
+	if costly.Bytes = planBytesMax; fmt.Sprint(policy.due(state, now).Groups) != "[stale many]" {
+		t.Errorf("cheap gains should come first, and a costly slice end the plan; it has %v", policy.due(state, now).Groups)
 	}
 	add("overdue", 1, 1, time.Hour).Bytes = planBytesMax / 2
-	add("urgent", logsUrgent, 1, 0).Bytes = planBytesMax / 4 * 3
+	add("urgent", logsUrgent, 1<<20, 0).Bytes = planBytesMax / 4
 	if plan := policy.due(state, now); fmt.Sprint(plan.Groups) != "[urgent overdue]" {
 		t.Errorf("costly slices should not wait for ever; the plan has %v", plan.Groups)
 	}

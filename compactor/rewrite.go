@@ -1,10 +1,15 @@
 package compactor
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/ingestd/ingestd/filegroup"
+	"github.com/ingestd/ingestd/internal/fault"
 	"github.com/ingestd/ingestd/internal/rewrite"
 	"github.com/ingestd/ingestd/internal/stage"
 	"github.com/ingestd/ingestd/timeline"
@@ -12,8 +17,12 @@ import (
 
 var errOvertaken = errors.New("someone else has finished the compaction")
 
-// finish rewrites a compaction's groups one at a time, which leaves the other cores to ingest.
+// finish stores a pending compaction's files, and completes it.
 func (c *Compactor) finish(ctx context.Context, plan *timeline.Compaction, total *Result) error {
+	if plan.Fold {
+		c.folding.Lock()
+		defer c.folding.Unlock()
+	}
 	// A base file without its published plan would hide committed logs from Spark.
 	state, err := c.journal.Recover(ctx)
 	if err != nil {
@@ -30,21 +39,61 @@ func (c *Compactor) finish(ctx context.Context, plan *timeline.Compaction, total
 	var stages stage.Sequence
 	defer stages.End()
 	stages.Next(ctx, stage.Rewrite)
-	outputs := make([]timeline.Output, len(plan.Inputs))
-	for i, input := range plan.Inputs {
-		slice := input.Slice
-		if outputs[i], err = job.Group(ctx, slice.Group, thenCheck(ctx, job, job.Files.Merge(ctx, slice.Group, slice.FilesAfter("")))); err != nil {
-			// Whoever finished it may have cleaned its inputs too.
-			if state, again := c.journal.Refresh(ctx); again != nil || state.Compaction(plan.Instant) == nil {
-				return again
-			}
-			return err
+	outputs, err := c.storeAll(ctx, job, plan)
+	if err != nil {
+		// Whoever finished it may have cleaned its inputs too.
+		if state, again := c.journal.Refresh(ctx); again != nil || state.Compaction(plan.Instant) == nil {
+			return again
 		}
-		base := outputs[i][0].File
-		*total = Result{total.Groups + 1, total.Logs + len(slice.Logs), total.Rows + base.Rows, total.Bytes + base.Size}
+		return err
+	}
+	for i, input := range plan.Inputs {
+		made := outputs[i][0].File
+		if plan.Fold {
+			made = outputs[i][1].File
+		}
+		*total = Result{total.Groups + 1, total.Logs + len(input.Slice.Logs), total.Rows + made.Rows, total.Bytes + made.Size}
 	}
 	stages.Next(ctx, stage.Complete)
 	return c.journal.Complete(ctx, plan.Instant, outputs)
+}
+
+func (c *Compactor) storeAll(ctx context.Context, job rewrite.Job, plan *timeline.Compaction) ([]timeline.Output, error) {
+	outputs := make([]timeline.Output, len(plan.Inputs))
+	workers, ctx := errgroup.WithContext(ctx)
+	workers.SetLimit(max(c.policy.Workers, 1))
+	for _, i := range c.order(plan) {
+		workers.Go(func() (err error) {
+			defer fault.Recover(&err)
+			if err = ctx.Err(); err == nil {
+				outputs[i], err = storeGroup(ctx, job, plan.Inputs[i].Slice, plan.Fold)
+			}
+			return err
+		})
+	}
+	return outputs, workers.Wait()
+}
+
+// order returns the places of a plan's inputs. Several workers take the largest first, so that they end together.
+func (c *Compactor) order(plan *timeline.Compaction) []int {
+	places := make([]int, len(plan.Inputs))
+	for i := range places {
+		places[i] = i
+	}
+	if c.policy.Workers > 1 {
+		slices.SortStableFunc(places, func(a, b int) int {
+			return cmp.Compare(rewriteBytes(plan.Inputs[b].Slice), rewriteBytes(plan.Inputs[a].Slice))
+		})
+	}
+	return places
+}
+
+func storeGroup(ctx context.Context, job rewrite.Job, slice *timeline.Slice, fold bool) (timeline.Output, error) {
+	files := slice.FilesAfter("")
+	if fold {
+		return job.Fold(ctx, slice, thenCheck(ctx, job, job.Files.Merge(ctx, slice.Group, files[1:])))
+	}
+	return job.Group(ctx, slice.Group, thenCheck(ctx, job, job.Files.Merge(ctx, slice.Group, files)))
 }
 
 // thenCheck fails a file at its end if the job is over by then: an erasure or a drop may have removed that name already.

@@ -120,10 +120,13 @@ func (s *Snapshot) entries(ctx context.Context, slice *timeline.Slice) filegroup
 	return s.files.Merge(ctx, slice.Group, files)
 }
 
-// fileName returns Hudi's _hoodie_file_name: the base file's name, or for a row of a log the group's ID.
+// fileName returns Hudi's _hoodie_file_name: the name that the base file was first written under, or for a row of a log the group's ID.
 func fileName(slice *timeline.Slice, entry *filegroup.Entry) string {
-	if entry.InBase {
-		return slice.Base.Name
+	switch {
+	case !entry.InBase:
+		return slice.ID
+	case slice.Base.Origin != "":
+		return slice.BaseName(slice.Base.Origin)
 	}
-	return slice.ID
+	return slice.Base.Name
 }

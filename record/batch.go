@@ -62,6 +62,8 @@ type Batch struct {
 	Rejects  []Reject
 	// Filtered counts the messages that the config says to pass over.
 	Filtered int
+	// Full says that the batch was cut at a limit of size, so more records are likely to be waiting.
+	Full bool
 	// Oldest is the least timestamp of each partition's first message, or zero if they have none.
 	Oldest time.Time
 	// Watermark is the event time that the source has reached at To, or zero if it cannot tell.

@@ -61,6 +61,27 @@ func TestCreateNeverReplaces(t *testing.T) {
 	})
 }
 
+func TestLinkSharesContentOrSaysThatItCannot(t *testing.T) {
+	eachStore(t, func(t *testing.T, store Store) {
+		ctx := t.Context()
+		must(t, CreateBytes(ctx, store, "a/old", []byte("first")))
+		must(t, CreateBytes(ctx, store, "a/taken", []byte("other")))
+		err := store.Link(ctx, "a/old", "b/new")
+		if _, onDisk := store.(disk); !onDisk {
+			wantIs(t, err, errors.ErrUnsupported)
+			wantNames(t, store, "b")
+			return
+		}
+		must(t, err)
+		wantIs(t, store.Link(ctx, "a/old", "a/taken"), fs.ErrExist)
+		wantIs(t, store.Link(ctx, "../outside", "a/more"), fs.ErrInvalid)
+		must(t, store.Delete(ctx, "a/old"))
+		wantIs(t, store.Link(ctx, "a/old", "a/more"), fs.ErrNotExist)
+		wantContent(t, store, "b/new", []byte("first"))
+		wantContent(t, store, "a/taken", []byte("other"))
+	})
+}
+
 func TestRaceHasOneWinner(t *testing.T) {
 	eachLocation(t, func(t *testing.T, location string) {
 		racers := []Store{openDirect(t, location), openDirect(t, location), openDirect(t, location), openDirect(t, location)}

@@ -1,6 +1,7 @@
 package sink
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -75,10 +76,33 @@ func (d disk) Create(ctx context.Context, name string, write func(io.Writer) err
 	}
 	// The loser of a race syncs too: it is about to rely on the winner's object.
 	linkErr := draft.link(path)
-	if err := syncFolder(folder); err != nil {
+	if err := syncPath(folder); err != nil {
 		return err
 	}
 	return linkErr
+}
+
+func (d disk) Link(ctx context.Context, from, name string) error {
+	d.count(billing.Put)
+	old, err := d.path(ctx, from)
+	if err != nil {
+		return err
+	}
+	path, err := d.path(ctx, name)
+	if err != nil {
+		return err
+	}
+	if err := makeFolder(filepath.Dir(path)); err != nil {
+		return err
+	}
+	linkErr := os.Link(old, path)
+	if isAbsent(linkErr) {
+		return linkErr
+	} else if linkErr != nil && !errors.Is(linkErr, fs.ErrExist) { // as for another user's file, or one with too many names
+		return fmt.Errorf("%w: %w", errors.ErrUnsupported, linkErr)
+	}
+	// The file has the count of its names, which must be durable before the old one is deleted.
+	return cmp.Or(syncPath(path), syncPath(filepath.Dir(path)), linkErr)
 }
 
 // makeFolder is os.MkdirAll, with each new folder made durable in its parent.
@@ -93,15 +117,15 @@ func makeFolder(path string) error {
 	if err := os.Mkdir(path, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return syncFolder(parent)
+	return syncPath(parent)
 }
 
-func syncFolder(path string) error {
-	folder, err := os.Open(path)
+func syncPath(path string) error {
+	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
-	return errors.Join(folder.Sync(), folder.Close())
+	return errors.Join(file.Sync(), file.Close())
 }
 
 type diskObject struct {
@@ -197,5 +221,5 @@ func (d disk) Delete(ctx context.Context, name string) error {
 	case err != nil:
 		return err
 	}
-	return syncFolder(filepath.Dir(path))
+	return syncPath(filepath.Dir(path))
 }

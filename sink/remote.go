@@ -3,6 +3,7 @@ package sink
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -65,6 +66,8 @@ func (r *remote) Create(ctx context.Context, name string, write func(io.Writer) 
 		return writer.store(write)
 	}))
 }
+
+func (r *remote) Link(context.Context, string, string) error { return errors.ErrUnsupported }
 
 func (r *remote) Open(ctx context.Context, name string) (Object, error) {
 	key, err := r.key(name)

@@ -22,6 +22,9 @@ type Store interface {
 	// After any error, fs.ErrExist included, the object may still be the caller's own, because a
 	// reply can be lost: read it back to find out.
 	Create(ctx context.Context, name string, write func(io.Writer) error) error
+	// Link is Create with the content of another object, which the two then share. Deleting one leaves the other.
+	// If the store cannot do that without moving the bytes, the error is errors.ErrUnsupported.
+	Link(ctx context.Context, from, name string) error
 	// Open gives random access to an object for as long as ctx lasts.
 	// The error is fs.ErrNotExist only if the store itself said that the object is absent.
 	Open(ctx context.Context, name string) (Object, error)

@@ -113,6 +113,7 @@ func (s *ChangeStream) fill(batch *record.Batch) error {
 			return nil
 		}
 	}
+	batch.Full = true
 	return nil
 }
 

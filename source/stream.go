@@ -199,6 +199,7 @@ func (s *Stream) fill(ctx context.Context) (err error) {
 		var hungry <-chan fetch
 		var stalled, blocked <-chan time.Time
 		full := s.full()
+		s.batch.Full = full
 		if due = due || full || (len(s.pending) == 0 && (s.yielding() || s.endsBacklog())); released || (due && s.advanced()) {
 			offer = s.batches
 		}

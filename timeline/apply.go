@@ -271,11 +271,14 @@ func (s *State) plan(p *Plan, actor Actor) error {
 			return err
 		}
 	}
-	c := &Compaction{Instant: s.Mark.Time, Actor: actor, Schema: s.Schema, Cutoff: p.Cutoff, Reshape: p.Reshape != nil}
+	if p.Fold && p.Reshape != nil {
+		return errors.New("a fold leaves logs, so it cannot reshape")
+	}
+	c := &Compaction{Instant: s.Mark.Time, Actor: actor, Schema: s.Schema, Cutoff: p.Cutoff, Fold: p.Fold, Reshape: p.Reshape != nil}
 	for number, shard := range s.Shards {
 		before := len(c.Inputs)
 		for _, id := range p.Groups {
-			if slice := shard.Slices[id]; slice != nil && !s.Compacting(id) {
+			if slice := shard.Slices[id]; slice != nil && !s.Compacting(id) && (!p.Fold || len(slice.Unmerged()) > 0) {
 				c.Inputs = append(c.Inputs, Input{number, slice})
 			}
 		}
@@ -329,6 +332,9 @@ func (s *State) complete(done *compacted) error {
 		}
 		if slice == nil || slice.Group != input.Slice.Group || slice.Base.Instant != c.Instant {
 			return fmt.Errorf("the compaction has no base file for group %s", input.Slice.ID)
+		}
+		if c.Fold && (len(output) != 2 || slice.Base.Checksum != input.Slice.Base.Checksum) {
+			return fmt.Errorf("the fold of group %s is not its old base file and one log", input.Slice.ID)
 		}
 		if output[0].Forgot != "" && s.Spec.OrderBy != nil {
 			shard.Basis = s.Mark // a record that was late may now be new

@@ -132,8 +132,9 @@ type Written struct {
 	Deletes int64           `json:"deletes,omitempty"`
 	// NewBytes is the size as Avro of the rows whose keys are new to the slice.
 	NewBytes int64 `json:"new_bytes,omitempty"`
-	// Moves is as in Stored.
-	Moves bool `json:"moves,omitempty"`
+	// Moves and Origin are as in Stored.
+	Moves  bool   `json:"moves,omitempty"`
+	Origin string `json:"origin,omitempty"`
 	// Carried and Forgot are as in Slice, for the files of a group that was rewritten.
 	Carried string `json:"carried,omitempty"`
 	Forgot  string `json:"forgot,omitempty"`
@@ -169,6 +170,8 @@ type Plan struct {
 	Groups []string `json:"groups"` // their IDs
 	// Cutoff is the instant before which tombstones are dropped.
 	Cutoff string `json:"cutoff"`
+	// Fold leaves each group's base file as it is, and merges only its logs, into one. It drops no tombstone.
+	Fold bool `json:"fold,omitempty"`
 	// Reshape is a schema for which State.MustReshape holds. The plan must then name every group that has a
 	// log, and no write begins until it completes.
 	Reshape *record.Schema `json:"reshape,omitempty"`
@@ -183,6 +186,7 @@ type Compaction struct {
 	Inputs  []Input        `json:"inputs"`
 	Schema  *record.Schema `json:"schema"`
 	Cutoff  string         `json:"cutoff"`
+	Fold    bool           `json:"fold,omitempty"`
 	Reshape bool           `json:"reshape,omitempty"`
 }
 
@@ -192,7 +196,8 @@ type Input struct {
 	Slice *Slice `json:"slice"`
 }
 
-// Output is what a compaction made of one input: the base file, then the log of carried tombstones if there is one.
+// Output is what a compaction made of one input: the base file, then the folded log, or that of carried
+// tombstones if there is one.
 type Output []Written
 
 type compacted struct {

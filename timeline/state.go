@@ -113,12 +113,17 @@ type Stored struct {
 	Completed string `json:"completed"`
 	// Moves says that it has tombstones of keys that went to another group.
 	Moves bool `json:"moves,omitempty"`
+	// Origin is set in the files of a fold: to the instant that made the base file's bytes, or of the log's oldest write.
+	Origin string `json:"origin,omitempty"`
 }
 
-// FilesAfter returns the files of instants later than the given one, oldest first. With "" that is all.
+// Since returns the file's instant, or the one that its content goes back to.
+func (s Stored) Since() string { return cmp.Or(s.Origin, s.Instant) }
+
+// FilesAfter returns the files that may have something of a later instant than the given one, oldest first. With "" that is all.
 func (s *Slice) FilesAfter(instant string) []filegroup.File {
 	var files []filegroup.File
-	if s.Base.Instant > instant {
+	if s.Base.Since() > instant {
 		files = append(files, s.Base.File)
 	}
 	for _, log := range s.Logs {
@@ -132,7 +137,15 @@ func (s *Slice) FilesAfter(instant string) []filegroup.File {
 // Stored returns the base file and the logs.
 func (s *Slice) Stored() []Stored { return slices.Concat([]Stored{s.Base}, s.Logs) }
 
-// Unmerged returns the logs that writes have added, leaving out the one of carried tombstones.
+// Behind returns when the oldest write that the base file lacks was made, or "" if it lacks none.
+func (s *Slice) Behind() string {
+	if logs := s.Unmerged(); len(logs) > 0 {
+		return cmp.Or(logs[0].Origin, logs[0].Completed)
+	}
+	return ""
+}
+
+// Unmerged returns the logs whose writes the base file lacks, folded or not. That leaves out the one of carried tombstones.
 func (s *Slice) Unmerged() []Stored {
 	if s.Carried != "" {
 		return s.Logs[1:]
@@ -185,7 +198,7 @@ func addFile(groups map[string]*Slice, w Written, instant, completed string) *Sl
 	if old := groups[w.Group.ID]; old != nil {
 		slice = *old
 	}
-	file := Stored{w.File, instant, completed, w.Moves}
+	file := Stored{w.File, instant, completed, w.Moves, w.Origin}
 	switch {
 	case !w.File.IsLog():
 		slice.Base, slice.Bytes, slice.Carried = file, 0, ""

@@ -75,7 +75,7 @@ func (t *Timeline) Version(ctx context.Context, cursor string) (*Version, error)
 func (t *Timeline) version(ctx context.Context, cursor string) (*Version, error) {
 	switch {
 	case t.State == nil:
-		return t.fold(ctx, &Version{Schema: &record.Schema{}}, cursor, false)
+		return t.advance(ctx, &Version{Schema: &record.Schema{}}, cursor, false)
 	case cursor >= t.Cursor:
 		return t.State.version(), nil
 	case t.State.saved(cursor):
@@ -102,20 +102,20 @@ func (t *Timeline) version(ctx context.Context, cursor string) (*Version, error)
 		return nil, err
 	}
 	version.Anchor = anchor
-	return t.fold(ctx, version, cursor, true)
+	return t.advance(ctx, version, cursor, true)
 }
 
 func tooEarly(cursor, first string) error {
 	return badCursor("the table did not exist at %s; its first commit is %s", cursor, first)
 }
 
-// Fold moves a version on to a later cursor by the Hudi commits alone, without the journal.
-func (t *Timeline) Fold(ctx context.Context, from *Version, cursor string) (*Version, error) {
-	return t.fold(ctx, from, cursor, false)
+// Advance moves a version on to a later cursor by the Hudi commits alone, without the journal.
+func (t *Timeline) Advance(ctx context.Context, from *Version, cursor string) (*Version, error) {
+	return t.advance(ctx, from, cursor, false)
 }
 
-// fold with packed leaves out all but the first base files of groups: the rest may have been cleaned.
-func (t *Timeline) fold(ctx context.Context, from *Version, cursor string, packed bool) (*Version, error) {
+// advance with packed leaves out all but the first base files of groups: the rest may have been cleaned.
+func (t *Timeline) advance(ctx context.Context, from *Version, cursor string, packed bool) (*Version, error) {
 	version, groups := *from, map[string]*Slice{}
 	for _, slice := range from.Slices {
 		groups[slice.ID] = slice

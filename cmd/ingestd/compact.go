@@ -2,14 +2,19 @@ package main
 
 import (
 	"fmt"
+	"runtime"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/ingestd/ingestd/compactor"
 	"github.com/ingestd/ingestd/internal/config"
+	"github.com/ingestd/ingestd/internal/memory"
 	"github.com/ingestd/ingestd/timeline"
 )
+
+// rewriteBytes is the memory that is set aside for each group that is rewritten at once.
+const rewriteBytes = 128 << 20
 
 func newCompact() *cobra.Command {
 	return &cobra.Command{
@@ -21,7 +26,9 @@ func newCompact() *cobra.Command {
 		Args: oneTable,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return withJournal(cmd, args[0], func(journal *timeline.Journal, settings *config.Table) error {
-				result, err := compactor.New(journal, settings.Policy(journal.State().Retention)).All(cmd.Context())
+				policy := settings.Policy(journal.State().Retention)
+				policy.Workers = min(runtime.GOMAXPROCS(0), int(memory.Within(memory.CgroupLimit())/rewriteBytes))
+				result, err := compactor.New(journal, policy).All(cmd.Context())
 				switch {
 				case err != nil:
 				case result.Groups == 0:

@@ -54,7 +54,7 @@ func TestEveryDefaultCanBeSpelledOut(t *testing.T) {
 			continue
 		}
 		given := mustLoad(t, table, "", strings.Replace(s.name, anyColumn, "ts", 1)+"="+s.preset)
-		if was, is := &bare.Tables[0], &given.Tables[0]; was.Policy(timeline.Retention{}) != is.Policy(timeline.Retention{}) ||
+		if was, is := &bare.Tables[0], &given.Tables[0]; !reflect.DeepEqual(was.Policy(timeline.Retention{}), is.Policy(timeline.Retention{})) ||
 			(s.implied == "" && !strings.HasPrefix(s.name, "retention.") && !reflect.DeepEqual(bare, given)) {
 			t.Errorf("%s: %s is not its default", s.name, s.preset)
 		}

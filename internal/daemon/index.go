@@ -51,13 +51,13 @@ func (s *session) saveIndex() error {
 	// An index from before a compaction has to read its base files whole, so one of large groups is worth a save.
 	compaction := s.keys.compaction
 	for _, slice := range s.journal.State().Shards[s.number].Slices {
-		if slice.Base.Rows >= saveKeysMin && slice.Base.Instant != slice.Born {
-			compaction = max(compaction, slice.Base.Instant)
+		if slice.Base.Rows >= saveKeysMin && slice.Base.Since() != slice.Born {
+			compaction = max(compaction, slice.Base.Since())
 		}
 	}
 	for _, pending := range s.state().Compactions {
 		for _, input := range pending.Inputs {
-			if input.Slice.Base.Rows >= saveKeysMin {
+			if input.Slice.Base.Rows >= saveKeysMin && !pending.Fold {
 				compaction = max(compaction, pending.Instant)
 			}
 		}

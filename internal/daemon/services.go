@@ -30,7 +30,8 @@ const (
 // services are the jobs that run beside a session's commits.
 type services struct {
 	*session
-	commits chan struct{}
+	// Each commit wakes both kinds of compaction.
+	rewrites, folds chan struct{}
 	// begun tells the mirror of the session's first commit, so that an upstream table is held from then on.
 	begun      chan struct{}
 	woken      bool
@@ -42,7 +43,7 @@ type services struct {
 
 // startServices calls interrupt if the session must end.
 func (s *session) startServices(ctx context.Context, from record.Offsets, interrupt func(error)) *services {
-	v := &services{session: s, commits: make(chan struct{}, 1), begun: make(chan struct{}, 1)}
+	v := &services{session: s, rewrites: make(chan struct{}, 1), folds: make(chan struct{}, 1), begun: make(chan struct{}, 1)}
 	ctx, v.cancel = context.WithCancel(ctx)
 	every := func(period time.Duration, woken <-chan struct{}, failure string, job func(context.Context) error) {
 		v.running.Go(func() {
@@ -62,7 +63,8 @@ func (s *session) startServices(ctx context.Context, from record.Offsets, interr
 			}
 		})
 	}
-	every(s.options.Patrol, v.commits, "compaction failed, and will be tried again", s.compactDue)
+	every(s.options.Patrol, v.rewrites, "compaction failed, and will be tried again", s.compactDue)
+	every(s.options.Patrol, v.folds, "compaction failed, and will be tried again", s.foldDue)
 	every(s.upkeepEvery(), nil, "cleaning failed, and will be tried again", s.tidy)
 	every(s.options.Patrol, nil, "cannot read the journal", s.backingOff(1, idlePatrols, s.checkOffsets))
 	every(s.options.Patrol, nil, "cannot save the index; it will be rebuilt", s.restIndex)
@@ -106,9 +108,11 @@ func (v *services) wake() {
 		v.woken = true
 		v.begun <- struct{}{}
 	}
-	select {
-	case v.commits <- struct{}{}:
-	default:
+	for _, job := range []chan struct{}{v.rewrites, v.folds} {
+		select {
+		case job <- struct{}{}:
+		default:
+		}
 	}
 }
 

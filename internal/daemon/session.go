@@ -37,6 +37,7 @@ type session struct {
 	stateBytes int
 	// active is when the session started or last committed.
 	active atomic.Pointer[time.Time]
+	full   atomic.Bool // see backlogged
 
 	// mutex is held across a commit, so that outside one the table's offsets should equal expected.
 	mutex    sync.Mutex
@@ -98,6 +99,7 @@ func (s *session) takeUp(ctx context.Context) error {
 	}
 	s.policy = s.settings.Policy(s.journal.State().Retention)
 	s.policy.LogsMax = memory.Buffer(tableLogsMax) / s.shardCount
+	s.policy.Backlog = s.backlogged
 	if s.leads() {
 		if err := s.journal.SetRetention(ctx, s.policy.Retention); err != nil {
 			return err
@@ -162,6 +164,9 @@ func (s *session) consume(ctx, revoked context.Context, state *timeline.State) e
 	if err := s.compactDue(reading); err != nil {
 		return err
 	}
+	if err := s.foldDue(reading); err != nil {
+		return err
+	}
 	if err := s.tidy(reading); err != nil && reading.Err() == nil {
 		s.log.Warn("cleaning failed; `ingestd clean` tries again", "error", err)
 	}
@@ -216,6 +221,7 @@ func (s *session) commit(ctx context.Context, w *writer.Writer, batch *record.Ba
 	}
 	s.expected = s.expected.With(batch.To)
 	s.active.Store(new(time.Now()))
+	s.full.Store(batch.Full || (s.options.Drain && s.full.Load()))
 	s.countState(w.RecentBytes())
 	s.trouble.committed(s.journal.State())
 	s.progress.committed(batch, counts, time.Since(began))

@@ -92,7 +92,7 @@ func (s *session) checkRecovery(ctx context.Context, from record.Offsets) error 
 		}
 	}
 	s.mutex.Unlock()
-	if !troubled || s.idle() < s.options.Patrol*recoveryPatrols || s.policy.CompactionDue(s.state(), s.journal.Now()) {
+	if !troubled || s.idle() < s.options.Patrol*recoveryPatrols || s.policy.CompactionDue(s.state(), s.journal.Now()) || s.policy.FoldDue(s.state()) {
 		return nil
 	}
 	if caughtUp, err := s.feed.caughtUp(ctx, offsets); !caughtUp {

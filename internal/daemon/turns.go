@@ -93,6 +93,10 @@ func (s *pulsingStore) Create(ctx context.Context, name string, write func(io.Wr
 	return s.note(s.Store.Create(ctx, name, func(out io.Writer) error { return write(pulsingWriter{out, s}) }))
 }
 
+func (s *pulsingStore) Link(ctx context.Context, from, name string) error {
+	return s.note(s.Store.Link(ctx, from, name))
+}
+
 func (s *pulsingStore) Open(ctx context.Context, name string) (sink.Object, error) {
 	object, err := s.Store.Open(ctx, name)
 	if s.note(err) != nil {

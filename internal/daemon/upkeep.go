@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/ingestd/ingestd/compactor"
+	"github.com/ingestd/ingestd/internal/memory"
 	"github.com/ingestd/ingestd/internal/stage"
 	"github.com/ingestd/ingestd/record"
 	"github.com/ingestd/ingestd/timeline"
@@ -25,29 +26,46 @@ func (s *session) upkeepEvery() time.Duration {
 	return max(min(s.options.Patrol*guardPatrols, s.policy.Timeline/4, s.policy.History/4), upkeepPauseMin)
 }
 
-// compact merges what is due for as long as more says so.
-func (s *session) compact(ctx context.Context, more func() bool) error {
+// compact makes steps of one kind, each in a place at a gate, for as long as more says so.
+func (s *session) compact(ctx context.Context, done string, gate *memory.Gate, step func(context.Context) (compactor.Result, error), more func() bool) error {
 	for more() {
 		began := time.Now()
 		var result compactor.Result
-		err := s.within(ctx, s.options.Budget.Rewrites, func() (err error) {
+		err := s.within(ctx, gate, func() (err error) {
 			if more() { // the wait may have been for this table's own compaction
-				ctx, done := s.monitor.Compaction(ctx, s.number)
-				result, err = s.compactor.Step(ctx)
-				done(result, err)
+				ctx, end := s.monitor.Compaction(ctx, s.number)
+				result, err = step(ctx)
+				end(result, err)
 			}
 			return err
 		})
 		if err != nil || result.Groups == 0 {
 			return err
 		}
-		s.log.Debug("compacted", "groups", result.Groups, "logs", result.Logs, "rows", result.Rows, "took", time.Since(began).Round(time.Millisecond))
+		s.log.Debug(done, "groups", result.Groups, "logs", result.Logs, "rows", result.Rows, "took", time.Since(began).Round(time.Millisecond))
 	}
 	return nil
 }
 
+func (s *session) rewriteWhile(ctx context.Context, more func() bool) error {
+	return s.compact(ctx, "compacted", s.options.Budget.Rewrites, s.compactor.Step, more)
+}
+
+func (s *session) foldWhile(ctx context.Context, wanted func() bool) error {
+	return s.compact(ctx, "folded", s.options.Budget.Folds, s.compactor.Fold, func() bool { return wanted() && s.policy.FoldDue(s.state()) })
+}
+
 func (s *session) compactDue(ctx context.Context) error {
-	return s.compact(ctx, func() bool { return s.policy.CompactionDue(s.state(), s.journal.Now()) })
+	return s.rewriteWhile(ctx, func() bool { return s.policy.CompactionDue(s.state(), s.journal.Now()) })
+}
+
+func (s *session) foldDue(ctx context.Context) error {
+	return s.foldWhile(ctx, func() bool { return true })
+}
+
+// backlogged reports whether the last commit was full, and is recent. A drain that has had a full one stays so to its end.
+func (s *session) backlogged() bool {
+	return s.full.Load() && (s.options.Drain || s.idle() < s.options.Patrol*idlePatrols)
 }
 
 func (s *session) reshape(ctx context.Context, schema *record.Schema) error {
@@ -61,10 +79,14 @@ func (s *session) reshape(ctx context.Context, schema *record.Schema) error {
 
 // relieve holds ingest up for no longer than a slice, or the shard, has too many logs.
 func (s *session) relieve(ctx context.Context) error {
-	return s.compact(ctx, func() bool {
+	swamped := func() bool {
 		state := s.state()
 		return compactor.Overdue(state) || s.policy.Crowded(state)
-	})
+	}
+	if err := s.foldWhile(ctx, swamped); err != nil {
+		return err
+	}
+	return s.rewriteWhile(ctx, swamped)
 }
 
 // tidy runs the table services other than compaction. Ingest does not need them, so their trouble never halts it.

@@ -37,6 +37,8 @@ type Budget struct {
 	Commits, Files, Cleanings *Gate
 	// Rewrites are compactions and replacements, and CatchUps the reading of files for an index or for partial rows. Both draw on Work.
 	Rewrites, CatchUps *Gate
+	// Folds draw on Work too. They must not queue behind rewrites, which take far longer.
+	Folds *Gate
 	// WarmUps are catch-ups for shards that another replica still writes. Those of shards that are paused must not queue behind them.
 	WarmUps *Gate
 }
@@ -55,6 +57,7 @@ func New(total int64, tables int) *Budget {
 		Cleanings: NewGate(count(Usual, 1, 8)),
 		Rewrites:  work.Gate(count(Usual, 1, 8), scale(56*mebibyte, total)),
 		CatchUps:  work.Gate(count(Usual/2, 1, 8), scale(20*mebibyte, total)),
+		Folds:     work.Gate(count(Usual, 1, 8), scale(32*mebibyte, total)),
 		WarmUps:   work.Gate(count(Usual/2, 1, 8), scale(20*mebibyte, total)),
 	}
 }

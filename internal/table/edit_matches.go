@@ -62,7 +62,7 @@ func (m *matches) catchUp(ctx context.Context, state *timeline.State) (err error
 	m.byGroup = map[string]*search{}
 	for _, slice := range wanted {
 		s := before[slice.ID]
-		if s == nil || (slice.Written > s.written && slice.Base.Instant > s.written) { // a compaction may have dropped tombstones unseen
+		if s == nil || (slice.Written > s.written && slice.Base.Since() > s.written) { // a compaction may have dropped tombstones unseen
 			s = &search{number: uint32(len(m.searches)), partition: slice.Partition}
 			m.searches = append(m.searches, s)
 		}

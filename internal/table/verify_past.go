@@ -65,14 +65,14 @@ func (v *verifier) checkSum(ctx context.Context) error {
 			}
 		}
 	}
-	folded, err := v.line.Fold(ctx, thinned, v.line.Cursor)
+	summed, err := v.line.Advance(ctx, thinned, v.line.Cursor)
 	if err != nil {
 		return err
 	}
 	same := func(a, b *timeline.Slice) bool {
 		return a.Group == b.Group && reflect.DeepEqual(a.FilesAfter(""), b.FilesAfter(""))
 	}
-	if !slices.EqualFunc(folded.Slices, state.Slices(), same) || !maps.Equal(folded.Offsets, state.Offsets()) {
+	if !slices.EqualFunc(summed.Slices, state.Slices(), same) || !maps.Equal(summed.Offsets, state.Offsets()) {
 		v.problem("the commits in .hoodie/timeline do not add up to the files and offsets that the journal has")
 	}
 	return nil

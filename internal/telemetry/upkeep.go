@@ -29,11 +29,10 @@ func upkeepOf(state *timeline.State, shards []int) (u Upkeep) {
 			for _, log := range slice.Logs {
 				u.Bytes += log.Size
 			}
-			for i, log := range slice.Unmerged() {
-				if u.BacklogBytes += log.Size; i == 0 {
-					u.BaseStaleness = max(u.BaseStaleness, ageOf(log.Completed))
-				}
+			for _, log := range slice.Unmerged() {
+				u.BacklogBytes += log.Size
 			}
+			u.BaseStaleness = max(u.BaseStaleness, ageOf(slice.Behind()))
 		}
 	}
 	return u

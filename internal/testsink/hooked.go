@@ -50,6 +50,11 @@ func (h *Hooked) Create(ctx context.Context, name string, write func(io.Writer) 
 	return h.do("create", name, func() error { return sink.CreateBytes(ctx, h.Store, name, content.Bytes()) })
 }
 
+// Link implements sink.Store.
+func (h *Hooked) Link(ctx context.Context, from, name string) error {
+	return h.do("link", name, func() error { return h.Store.Link(ctx, from, name) })
+}
+
 // Open implements sink.Store.
 func (h *Hooked) Open(ctx context.Context, name string) (object sink.Object, err error) {
 	err = h.do("open", name, func() (err error) {

@@ -5,6 +5,7 @@ package testsink
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"io/fs"
 	"maps"
@@ -34,7 +35,9 @@ func (c *Clock) Advance(length time.Duration) { c.elapsed.Add(int64(length)) }
 
 // Memory is a sink.Store in memory. The zero value is empty.
 type Memory struct {
-	Clock   Clock
+	Clock Clock
+	// NoLinks makes it like a bucket, which has none.
+	NoLinks bool
 	mutex   sync.Mutex
 	objects map[string]object
 }
@@ -67,6 +70,18 @@ func (m *Memory) Create(ctx context.Context, name string, write func(io.Writer) 
 		m.put(name, content.Bytes())
 	}
 	return ctx.Err()
+}
+
+// Link implements sink.Store.
+func (m *Memory) Link(ctx context.Context, from, name string) error {
+	if m.NoLinks {
+		return errors.ErrUnsupported
+	}
+	o, err := m.get(from)
+	if err != nil {
+		return err
+	}
+	return sink.CreateBytes(ctx, m, name, o.content)
 }
 
 // Put stores an object whether or not it exists, as damage would.
@@ -139,7 +154,7 @@ func (m *Memory) Close() error { return nil }
 func (m *Memory) Clone() *Memory {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
-	clone := &Memory{objects: maps.Clone(m.objects)}
+	clone := &Memory{NoLinks: m.NoLinks, objects: maps.Clone(m.objects)}
 	clone.Clock.elapsed.Store(m.Clock.elapsed.Load())
 	return clone
 }

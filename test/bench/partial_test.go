@@ -32,7 +32,10 @@ func BenchmarkPartial(b *testing.B) {
 				for i, table := range tables {
 					batch := table.batch(c.updates, func(int) int { return table.random.IntN(c.keys) })
 					costs[i].add(stores[i], func() { table.write(batch) })
-					_, err := compactor.New(table.journal, compactor.Policy{MaxStaleness: time.Hour}).Step(b.Context())
+					services := compactor.New(table.journal, compactor.Policy{MaxStaleness: time.Hour})
+					_, err := services.Step(b.Context())
+					harness.Must(b, err)
+					_, err = services.Fold(b.Context())
 					harness.Must(b, err)
 				}
 			}

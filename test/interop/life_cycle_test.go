@@ -52,6 +52,13 @@ func lifeCycle(rows rowCounts, flags ...string) scenario {
 
 		b.write(put("deleted", "south", 6), put("never-there", "north", 8), put("absent", "north", 9), put("moved", "north", 6))
 		b.stage("carried", rows.carried)
+
+		// The fold takes carried tombstones, moves and rows. The tie must win over it, though it completes later.
+		b.planFold()
+		b.write(`{"id":"updated","site":"north","version":7,"note":"beside the fold"}`)
+		b.finishCompaction()
+		b.stage("folded", rows.carried).readOptimized().metaColumns().timeTravel().eachChange().changesSince(4)
+
 		b.compact()
 		b.stage("again", rows.carried).readOptimized().timeTravel().eachChange().changesSince(2)
 	}

@@ -88,13 +88,18 @@ func (b *table) compact() {
 }
 
 // planCompaction leaves a compaction of every group pending until finishCompaction.
-func (b *table) planCompaction() {
+func (b *table) planCompaction() { b.plan(false) }
+
+// planFold is planCompaction for a fold.
+func (b *table) planFold() { b.plan(true) }
+
+func (b *table) plan(fold bool) {
 	b.T.Helper()
 	journal := b.journal()
 	harness.Must(b.T, journal.Schedule(b.T.Context(), func(state *timeline.State) *timeline.Plan {
-		plan := &timeline.Plan{}
+		plan := &timeline.Plan{Fold: fold}
 		for _, slice := range state.Slices() {
-			if len(slice.Logs) > 0 {
+			if len(slice.Unmerged()) > 0 {
 				plan.Groups = append(plan.Groups, slice.ID)
 			}
 		}

@@ -160,3 +160,22 @@ func TestARewindUnderLoadEndsExact(t *testing.T) {
 	l.equalsModel("the pulls", slices.Collect(maps.Values(l.pulled)))
 	s.Run("verify", "rows")
 }
+
+func TestALargeGroupWithManySmallCommitsIsFoldedAndNotRewritten(t *testing.T) {
+	s := onFake(t)
+	b := s.table("rows", 1)
+	const large, small = 120, 140
+	for id := range large {
+		s.Send(b.topic, 0, fmt.Sprintf(`{"id":%d,"note":%q}`, id, strings.Repeat("x", 100_000)))
+	}
+	s.drain()
+	s.Run("compact", "rows")
+	b.send(0, large, large+small)
+	s.drain("--commit-records", "1")
+	equal(t, "that it was compacted", slices.ContainsFunc(b.history()[len(b.history())-small:], func(c commit) bool { return c.Action == "compaction" }), true)
+	equal(t, "the rows in base files", b.column("read", "--read-optimized"), ids(0, large))
+	equal(t, "the rows", b.column("read"), ids(0, large+small))
+	s.Run("verify", "rows")
+	s.Run("compact", "rows")
+	equal(t, "the rows in base files after compact", b.column("read", "--read-optimized"), ids(0, large+small))
+}

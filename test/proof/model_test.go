@@ -48,7 +48,7 @@ func simulate(t *testing.T, seed uint64, sharded bool) *simulation {
 	random := rand.New(rand.NewPCG(seed, 0))
 	s := &simulation{world: newWorld(t), random: random, ids: pick(random, 6, 15, 40), oldState: map[*process]string{}}
 	s.groupBytes, s.cacheKeys = pick[int64](random, 300, 1000, 1<<20), pick(random, 7, 1000, 1000)
-	s.loading = seed%4 != 2
+	s.loading, s.store.NoLinks = seed%4 != 2, seed%3 == 1
 	s.nesting = random.IntN(2) == 0
 	switch seed % 6 {
 	case 0:
@@ -137,11 +137,14 @@ func (s *simulation) someIngest(p *process) func() error {
 }
 
 // someCompaction merges all groups, or those that the policy finds due, or only plans some and leaves them pending.
+// Or it folds some groups, or only plans that.
 func (s *simulation) someCompaction(p *process) func() error {
-	kind, salt := s.random.IntN(3), s.random.IntN(2)
+	kind, salt := s.random.IntN(6), s.random.IntN(2)
 	return func() error {
 		if kind == 0 {
 			return p.compactAll()
+		} else if kind > 3 {
+			return p.fold(func(i int) bool { return kind == 4 || i%2 == salt })
 		}
 		return p.step(func() error {
 			if kind == 1 {
@@ -151,7 +154,7 @@ func (s *simulation) someCompaction(p *process) func() error {
 			return p.journal.Schedule(s.t.Context(), func(state *timeline.State) *timeline.Plan {
 				for i, slice := range state.Only(p.shard).Slices() {
 					if i%2 == salt && len(slice.Logs) > 0 && !state.Compacting(slice.ID) {
-						return &timeline.Plan{Groups: []string{slice.ID}}
+						return &timeline.Plan{Groups: []string{slice.ID}, Fold: kind == 3 && len(slice.Unmerged()) > 0}
 					}
 				}
 				return nil
@@ -208,7 +211,7 @@ func (s *simulation) run(steps int) {
 	}{
 		{8, func(p *process) { s.produce(p); _ = s.someIngest(p)() }},
 		{2, func(p *process) { _ = s.someIngest(p)() }},
-		{3, func(p *process) { _ = s.someCompaction(p)() }},
+		{5, func(p *process) { _ = s.someCompaction(p)() }},
 		{5, func(p *process) { s.produce(p); s.mishap(p) }},
 		{1, func(p *process) { p.restart(func() {}) }},
 		{1, (*process).loseState},

@@ -51,7 +51,8 @@ func (s *simulation) takeOver(*process) {
 		s.t.Fatal("the old owner's write is still open")
 	}
 	_ = s.someIngest(heir)()
-	if err := zombie.finish(); !errors.Is(err, timeline.ErrFenced) {
+	// It may find that the table was altered before it looks whether it still has the turn.
+	if err := zombie.finish(); !errors.Is(err, timeline.ErrFenced) && !errors.Is(err, timeline.ErrOffsetsMoved) {
 		s.t.Fatalf("a deposed writer said: %v", err)
 	}
 }

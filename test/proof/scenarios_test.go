@@ -58,6 +58,10 @@ func TestOrderingDeletesAndMoves(t *testing.T) {
 			"one batch":  nil,
 			"commits":    func(*process) {},
 			"compaction": func(p *process) { must(p.t, p.compactAll()) },
+			"a fold and a lost index": func(p *process) {
+				must(p.t, p.foldAll())
+				p.loseState()
+			},
 			"compaction and a lost index": func(p *process) {
 				must(p.t, p.compactAll())
 				p.loseState()

@@ -67,6 +67,13 @@ var stages = []stage{
 		p.produce(mixed...)
 	}, (*process).ingestAll},
 	{"a compaction", func(p *process) { p.feed(firstRows, someLogs, mixed) }, (*process).compactAll},
+	{"a fold", func(p *process) { p.feed(firstRows, someLogs, mixed) }, (*process).foldAll},
+	{"a second fold, which must copy", func(p *process) {
+		p.store.NoLinks = true
+		p.feed(firstRows[:2], someLogs[:1])
+		must(p.t, p.foldAll())
+		p.feed(someLogs[2:])
+	}, (*process).foldAll},
 	{reshaping, func(p *process) {
 		p.feed(firstRows, someLogs, []event{upsert(1, "north", 7, "nested", fields{"a": 1})})
 		p.produce(upsert(2, "north", 7, "n", 0.5, "nested", fields{"a": 1, "b": "new"}))

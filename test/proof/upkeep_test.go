@@ -152,13 +152,15 @@ func (s *simulation) readSlowly(p *process) {
 	o.check()
 	oldest := s.state().Past.Oldest
 	for _, outcome := range []struct {
-		from      string
-		err       error
-		got, want rows
-	}{{until, finishRead(), read, o.past[until]}, {since, finishPull(), pulled, o.past[changes.Cursor]}} {
+		from, to string
+		err      error
+		got      rows
+	}{{until, until, finishRead(), read}, {since, changes.Cursor, finishPull(), pulled}} {
 		if _, expired := errors.AsType[*reader.ExpiredError](outcome.err); !expired || outcome.from >= oldest {
 			must(s.t, outcome.err)
-			o.same(fmt.Sprint("a slow reader from ", outcome.from), outcome.got, outcome.want)
+			// A range ends before a change of schema, and so perhaps short of an erasure.
+			maps.DeleteFunc(outcome.got, func(key, _ string) bool { return outcome.to < o.erased[key] })
+			o.sameAt(outcome.to, fmt.Sprint("a slow reader from ", outcome.from), outcome.got)
 		}
 	}
 }

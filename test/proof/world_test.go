@@ -232,6 +232,30 @@ func (p *process) compactAll() error {
 	})
 }
 
+// fold folds the chosen groups of its shard, by their places, however few logs they have.
+func (p *process) fold(chosen func(place int) bool) error {
+	return p.step(func() error {
+		err := p.journal.Schedule(p.t.Context(), func(state *timeline.State) *timeline.Plan {
+			plan := &timeline.Plan{Fold: true}
+			for i, slice := range state.Only(p.shard).Slices() {
+				if chosen(i) && len(slice.Unmerged()) > 0 && !state.Compacting(slice.ID) {
+					plan.Groups = append(plan.Groups, slice.ID)
+				}
+			}
+			if len(plan.Groups) == 0 || state.Reshaping() {
+				return nil
+			}
+			return plan
+		})
+		if err == nil {
+			_, err = p.compactor.Fold(p.t.Context())
+		}
+		return err
+	})
+}
+
+func (p *process) foldAll() error { return p.fold(func(int) bool { return true }) }
+
 // outwait lets an open write fall silent for long enough that anyone may abort it.
 func (w *world) outwait() { w.store.Clock.Advance(11 * time.Second) }
 
