@@ -197,11 +197,11 @@ func (b *Batch) prefetch(soon, later int, dataBytes uint32) {
 }
 
 // Row returns the i-th row. Its bytes are valid until Reset.
-func (b *Batch) Row(i int) Row {
+func (b *Batch) Row(i int) (row Row) {
 	span := &b.rows[i]
 	c := &b.chunks[span.chunk]
 	rest := c.bytes[span.start:]
-	row := Row{Schema: c.schema, Deleted: span.deleted}
+	row.Schema, row.Deleted = c.schema, span.deleted
 	row.Key, rest = rest[:span.keyLength], rest[span.keyLength:]
 	if span.ordered {
 		row.Order, rest = rest[:span.orderLength], rest[span.orderLength:]

@@ -29,6 +29,9 @@ func (d *Decoder) ReadFile(file format.File, folders hive.Columns) error {
 			}
 		}
 		w.loaded, w.file, w.valueReader = true, file, folders.Into(values)
+		if w.cellOrder = (cellOrder{}); len(folders) == 0 {
+			w.cellOrder.names = csv.Names(file)
+		}
 	}
 	return nil
 }

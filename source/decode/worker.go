@@ -20,8 +20,9 @@ type worker struct {
 	several bool
 	err     error
 
-	file format.File // if the message is a record of one
-	bad  []int32
+	file      format.File // if the message is a record of one
+	cellOrder cellOrder
+	bad       []int32
 }
 
 func newWorker(r *rules) (w *worker, err error) {
@@ -59,6 +60,12 @@ func (w *worker) take(message *record.Message, batch *record.Batch) (int64, erro
 		return w.eventTime(row), nil
 	}
 	err := w.read(message)
+	if err == nil && w.encodeCells() {
+		if row, err := w.finishRow(); err == nil {
+			batch.Append(row)
+			return w.eventTime(row), nil
+		}
+	}
 	switch {
 	case err != nil:
 	case len(w.rows) != 1 || w.rules.Explode != nil || (w.replayed != nil && len(w.replayed.Rows) > 0):

@@ -33,6 +33,18 @@ func (f *file) NewReader() format.Reader {
 	}
 }
 
+// Names returns those of the members that each of a file's records has, in their order, or nil if it is not CSV.
+func Names(of format.File) (names []string) {
+	if f, ok := of.(*file); ok {
+		for _, c := range f.fields {
+			if c.role != unnamed {
+				names = append(names, string(c.label.Name))
+			}
+		}
+	}
+	return names
+}
+
 var errSuspect = errors.New("the line may not be a row")
 
 // Read implements format.Reader.
