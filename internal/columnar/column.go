@@ -24,6 +24,7 @@ type column struct {
 	indexes    []int32
 	dictionary *dictionary // nil if the column never has one
 
+	trial trial
 	chunk chunk
 }
 

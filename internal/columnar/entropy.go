@@ -16,32 +16,36 @@ const (
 	literalsBytesMax = 127 << 10
 )
 
-// A keyCompressor compresses the sorted column. Random keys such as UUIDs repeat little, and zstd's search for
+// A textCompressor compresses a file's pages of text. Random keys such as UUIDs repeat little, and zstd's search for
 // repeats in them costs as much as all other columns together. Huffman codes alone take a sixth of the time, for an
 // eighth more bytes, so they are used while the file as a whole stays nearly as small.
-type keyCompressor struct {
-	ratio      float64 // of the last page that was searched
-	unsearched int     // pages that may yet follow it
-	huffman    *huff0.Scratch
+type textCompressor struct {
+	huffman *huff0.Scratch
 	// total is the size of all the file's pages, and growth is how much of that a search would have saved.
 	total, growth int
 }
 
-func (k *keyCompressor) compress(made *page) (err error) {
-	if expected := int(k.ratio * float64(len(made.plain))); k.unsearched > 0 && k.growth < k.total/growthShare {
-		if k.huffman == nil {
-			k.huffman = &huff0.Scratch{Reuse: huff0.ReusePolicyNone}
+// A trial is the last of a column's pages that was searched.
+type trial struct {
+	ratio      float64
+	unsearched int // pages that may yet follow it
+}
+
+func (t *textCompressor) compress(made *page, last *trial) (err error) {
+	if expected := int(last.ratio * float64(len(made.plain))); last.unsearched > 0 && t.growth < t.total/growthShare {
+		if t.huffman == nil {
+			t.huffman = &huff0.Scratch{Reuse: huff0.ReusePolicyNone}
 		}
-		made.compressed = appendUnsearched(made.compressed[:0], made.plain, k.huffman)
+		made.compressed = appendUnsearched(made.compressed[:0], made.plain, t.huffman)
 		if made.growth = len(made.compressed) - expected; made.growth < expected/5 {
-			k.unsearched--
+			last.unsearched--
 			return nil
 		}
 	}
 	made.compressed, err = compress(made.compressed[:0], made.plain)
-	// Keys that shrink to less than a third do so by their repeats.
-	if made.growth, k.unsearched, k.ratio = 0, 0, float64(len(made.compressed))/float64(len(made.plain)); k.ratio > 1.0/3 {
-		k.unsearched = unsearchedPagesMax
+	made.growth, *last = 0, trial{ratio: float64(len(made.compressed)) / float64(len(made.plain))}
+	if last.ratio > 1.0/3 { // text that shrinks more does so by its repeats
+		last.unsearched = unsearchedPagesMax
 	}
 	return err
 }

@@ -9,6 +9,9 @@ import (
 
 	"github.com/klauspost/compress/huff0"
 	"github.com/klauspost/compress/zstd"
+	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/ingestd/ingestd/internal/avrobin"
 	"github.com/ingestd/ingestd/record"
@@ -42,18 +45,26 @@ func TestAFileOfOnlyRandomKeysGrowsByLessThanOneInTwenty(t *testing.T) {
 	slices.Sort(keys)
 	text := &record.Type{Kind: record.String}
 	schema := &record.Schema{Fields: []record.Field{{Name: "key", Type: text}, {Name: "id", Type: text}}}
-	size := func(sorted string) int {
-		var out bytes.Buffer
-		w := NewWriter(&out, schema, Options{RowGroupBytes: 64 << 20, Unique: map[string]bool{"key": true, "id": true}, Sorted: sorted})
-		w.pageBytes = pendingBytes / 2
-		for _, key := range keys {
-			value := avrobin.AppendBytes([]byte{avrobin.Present}, key)
-			check(w.Write(value, value))
-		}
-		check(w.EndRows())
-		return out.Len()
+	var out bytes.Buffer
+	w := NewWriter(&out, schema, Options{RowGroupBytes: 64 << 20, Unique: map[string]bool{"key": true, "id": true}, Sorted: "key"})
+	w.pageBytes = pendingBytes / 2
+	for _, key := range keys {
+		value := avrobin.AppendBytes([]byte{avrobin.Present}, key)
+		check(w.Write(value, value))
 	}
-	if quick, searched := size("key"), size(""); quick <= searched || quick > searched+searched/20 {
-		t.Errorf("the pages take %d bytes, and %d if all are searched", quick, searched)
+	check(w.Close())
+	chunks := must(parquet.OpenFile(bytes.NewReader(out.Bytes()), int64(out.Len()))).RowGroups()[0].ColumnChunks()
+	size, searched, decoder := 0, 0, must(zstd.NewReader(nil))
+	defer decoder.Close()
+	for _, chunk := range chunks {
+		pages := must(chunk.OffsetIndex())
+		for i := range pages.NumPages() {
+			in := bytes.NewBuffer(out.Bytes()[pages.Offset(i):][:pages.CompressedPageSize(i)])
+			check(thrift.NewDecoder(new(thrift.CompactProtocol).NewReader(in)).Decode(&format.PageHeader{}))
+			size, searched = size+in.Len(), searched+len(must(compress(nil, must(decoder.DecodeAll(in.Bytes(), nil)))))
+		}
+	}
+	if size <= searched || size > searched+searched/20 {
+		t.Errorf("the pages take %d bytes, and %d if all are searched", size, searched)
 	}
 }

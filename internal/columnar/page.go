@@ -20,7 +20,7 @@ type pager struct {
 	page page
 	// sorted is the last page of the sorted column. A table's key column repeats it, and it is the dearest to compress.
 	sorted  page
-	keys    keyCompressor
+	texts   textCompressor
 	scratch []byte
 	header  bytes.Buffer
 	headers *thrift.Encoder
@@ -28,7 +28,7 @@ type pager struct {
 
 type page struct {
 	plain, compressed []byte
-	growth            int // as in keyCompressor
+	growth            int // as in textCompressor
 	nulls             int
 	least, greatest   parquet.Value
 }
@@ -43,10 +43,10 @@ func (p *pager) endPage(c *column) (err error) {
 		return err
 	}
 	switch {
-	case c.chunk.sorted:
-		err = p.keys.compress(made)
-	case bytes.Equal(made.plain, p.sorted.plain):
+	case !c.chunk.sorted && bytes.Equal(made.plain, p.sorted.plain):
 		made.compressed, made.growth = append(made.compressed[:0], p.sorted.compressed...), p.sorted.growth
+	case c.chunk.stored.Kind() == parquet.ByteArray && !c.indexed:
+		err = p.texts.compress(made, &c.trial)
 	default:
 		made.compressed, err = compress(made.compressed[:0], made.plain)
 		made.growth = 0
@@ -54,7 +54,7 @@ func (p *pager) endPage(c *column) (err error) {
 	if err != nil {
 		return err
 	}
-	p.keys.total, p.keys.growth = p.keys.total+len(made.compressed), p.keys.growth+made.growth
+	p.texts.total, p.texts.growth = p.texts.total+len(made.compressed), p.texts.growth+made.growth
 	values := format.Plain
 	if c.indexed {
 		values = format.RLEDictionary
