@@ -8,7 +8,13 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/ingestd/ingestd/record"
 )
+
+// footerBoundBytesMax covers any key. Longer bounds are left out of the footer, which is held until the file ends and
+// then read whole. The page index has their starts.
+const footerBoundBytesMax = record.KeyBytesMax
 
 var pageBuffers = parquet.NewBufferPool()
 
@@ -131,6 +137,9 @@ func (f *container) writeChunk(c *column, p *pager) (format.ColumnMetaData, erro
 		c.indexed, c.dictionary = true, &dictionary{}
 	}
 	meta, index := k.meta, k.indexer.ColumnIndex()
+	if stats := &meta.Statistics; max(len(stats.MinValue), len(stats.MaxValue)) > footerBoundBytesMax {
+		stats.MinValue, stats.MaxValue = nil, nil
+	}
 	meta.DataPageOffset = f.offset
 	for i := range k.locations {
 		k.locations[i].Offset += f.offset

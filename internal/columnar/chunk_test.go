@@ -34,6 +34,10 @@ func TestLongValuesAreNotKeptAsTheBoundsOfTheirPages(t *testing.T) {
 			t.Errorf("%v: the writer holds %d bytes, and the pages take %d", kind, grown, out.Len())
 		}
 		check(w.Close())
+		least, _ := must(Open(bytes.NewReader(out.Bytes()), int64(out.Len()), 0)).Bounds(schema.Fields[0])
+		if out.Len() > valueBytes || least[0] != avrobin.Null {
+			t.Errorf("%v: the file has %d bytes, and its least value %d", kind, out.Len(), len(least))
+		}
 		file := must(parquet.OpenFile(bytes.NewReader(out.Bytes()), int64(out.Len())))
 		back := make([]parquet.Row, rows)
 		if n, _ := parquet.NewReader(file).ReadRows(back); n < rows || !strings.HasPrefix(back[n-1][0].String(), fmt.Sprintf("%03dx", n-1)) {

@@ -161,8 +161,11 @@ func TestAFileHasTheValuesAndStatisticsThatParquetGoWouldWrite(t *testing.T) {
 	}
 }
 
-// summary leaves out the bytes of text, which parquet-go does not count where there is a dictionary.
+// summary leaves out the bytes of text, which parquet-go does not count where there is a dictionary, and long bounds.
 func summary(m format.ColumnMetaData) string {
+	if max(len(m.Statistics.MinValue), len(m.Statistics.MaxValue)) > footerBoundBytesMax {
+		m.Statistics.MinValue, m.Statistics.MaxValue = nil, nil
+	}
 	return fmt.Sprint(m.PathInSchema, m.Type, m.NumValues, m.SizeStatistics.DefinitionLevelHistogram, m.SizeStatistics.RepetitionLevelHistogram, m.Statistics)
 }
 

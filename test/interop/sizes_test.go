@@ -4,6 +4,7 @@ package interop
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -23,6 +24,7 @@ func largeFiles(b *table) {
 	rows := func(version, step int) (messages []string) {
 		for i := 0; i < count; i += step {
 			message := fmt.Sprintf(`{"id":%d,"version":%d,"note":"%s %d","kind":"kind-%d"`, i, version, strings.Repeat("v", 40+version), i, i%5)
+			message += fmt.Sprintf(`,"token":"%x"`, sha256.Sum224([]byte(message))) // most of its pages get Huffman codes alone
 			if i%7 != 1 {
 				message += fmt.Sprintf(`,"on":%t,"price":%d.25,"tags":["tag-%d",null],"labels":{"key-%d":"%d"}`, i%3 == 0, i, i, i, version)
 			}
