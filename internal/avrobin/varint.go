@@ -13,11 +13,12 @@ func Long(buf []byte) (value int64, length int) {
 	word := binary.LittleEndian.Uint64(buf)
 	length = bits.TrailingZeros64(^word&0x8080808080808080)/8 + 1
 	var top uint64
-	if length <= 8 {
+	switch {
+	case length <= 8:
 		word &= 1<<(8*length-1) - 1
-	} else if len(buf) > 8 && buf[8] < 0x80 {
+	case len(buf) > 8 && buf[8] < 0x80:
 		top = uint64(buf[8]) << 56
-	} else {
+	default:
 		return binary.Varint(buf)
 	}
 	word = word&0x007f007f007f007f | word&0x7f007f007f007f00>>1

@@ -81,7 +81,7 @@ func (k *chunk) count(kind format.PageType, values format.Encoding, header []byt
 	if last := len(stats) - 1; last >= 0 && stats[last].PageType == kind && stats[last].Encoding == values {
 		stats[last].Count++
 	} else {
-		k.meta.EncodingStats = append(stats, format.PageEncodingStats{PageType: kind, Encoding: values, Count: 1})
+		k.meta.EncodingStats = append(k.meta.EncodingStats, format.PageEncodingStats{PageType: kind, Encoding: values, Count: 1})
 	}
 }
 
