@@ -2,6 +2,7 @@ package timeline
 
 import (
 	"context"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -14,7 +15,9 @@ const (
 	// A follower reads the journal eight times in the time since it last moved, within these bounds.
 	followPauseMin = 10 * time.Millisecond
 	followPauseMax = 250 * time.Millisecond
-	glancesFor     = 5 * time.Second
+	// On a disk, where a look is one failed system call, it looks this many times as often.
+	diskLooks  = 5
+	glancesFor = 5 * time.Second
 )
 
 // recent holds every instant that completed after a cursor. Timelines share it: it is only appended to.
@@ -49,6 +52,9 @@ func (j *Journal) poll(ctx context.Context) (*State, time.Duration, error) {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
 	pause := min(max(time.Since(j.moved)/8, followPauseMin), followPauseMax)
+	if filepath.IsAbs(j.store.Location()) {
+		pause /= diskLooks
+	}
 	if early := pause - time.Since(j.polled); early > 0 {
 		return j.knownPublished(), early, nil
 	}

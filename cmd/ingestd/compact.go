@@ -26,8 +26,9 @@ func newCompact() *cobra.Command {
 		Args: oneTable,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return withJournal(cmd, args[0], func(journal *timeline.Journal, settings *config.Table) error {
-				policy := settings.Policy(journal.State().Retention)
-				policy.Workers = min(runtime.GOMAXPROCS(0), int(memory.Within(memory.CgroupLimit())/rewriteBytes))
+				policy, allowed := settings.Policy(journal.State().Retention), memory.Within(memory.CgroupLimit())
+				policy.Workers = min(runtime.GOMAXPROCS(0), int(allowed/rewriteBytes))
+				memory.LimitGarbage(cmd.Context(), min(allowed, int64(max(policy.Workers, 2))*rewriteBytes), 1)
 				result, err := compactor.New(journal, policy).All(cmd.Context())
 				switch {
 				case err != nil:

@@ -21,6 +21,11 @@ const (
 // the garbage collector keeps Go's memory within what the rest leaves of it.
 func Enforce(ctx context.Context, total int64, tables int) {
 	enforced.Store(total)
+	LimitGarbage(ctx, total, tables)
+}
+
+// LimitGarbage is Enforce for a process whose buffers keep their full sizes.
+func LimitGarbage(ctx context.Context, total int64, tables int) {
 	if os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
