@@ -50,6 +50,8 @@ type Policy struct {
 	Workers int
 	// Backlog, if set, reports whether ingest is behind. Compaction then leaves it the cores for as long as it can.
 	Backlog func() bool
+	// GiveWay, if set, is called often during a compaction, and may hold it up.
+	GiveWay func()
 	// A part of Retention that is zero never runs out.
 	timeline.Retention
 }

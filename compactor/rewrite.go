@@ -28,7 +28,8 @@ func (c *Compactor) finish(ctx context.Context, plan *timeline.Compaction, total
 	if err != nil {
 		return err
 	}
-	job := rewrite.Job{Files: filegroup.New(c.journal.Store(), state.Spec, plan.Schema).Unordered(), Instant: plan.Instant, Cutoff: plan.Cutoff}
+	store := politeStore{c.journal.Store(), c.policy.giveWay}
+	job := rewrite.Job{Files: filegroup.New(store, state.Spec, plan.Schema).Unordered(), Instant: plan.Instant, Cutoff: plan.Cutoff}
 	job.Check = func(ctx context.Context) error {
 		state, err := c.journal.Recent(ctx)
 		if err == nil && state.Compaction(plan.Instant) == nil {
@@ -66,7 +67,7 @@ func (c *Compactor) storeAll(ctx context.Context, job rewrite.Job, plan *timelin
 		workers.Go(func() (err error) {
 			defer fault.Recover(&err)
 			if err = ctx.Err(); err == nil {
-				outputs[i], err = storeGroup(ctx, job, plan.Inputs[i].Slice, plan.Fold)
+				outputs[i], err = c.storeGroup(ctx, job, plan.Inputs[i].Slice, plan.Fold)
 			}
 			return err
 		})
@@ -88,18 +89,23 @@ func (c *Compactor) order(plan *timeline.Compaction) []int {
 	return places
 }
 
-func storeGroup(ctx context.Context, job rewrite.Job, slice *timeline.Slice, fold bool) (timeline.Output, error) {
+func (c *Compactor) storeGroup(ctx context.Context, job rewrite.Job, slice *timeline.Slice, fold bool) (timeline.Output, error) {
 	files := slice.FilesAfter("")
 	if fold {
-		return job.Fold(ctx, slice, thenCheck(ctx, job, job.Files.Merge(ctx, slice.Group, files[1:])))
+		return job.Fold(ctx, slice, c.thenCheck(ctx, job, job.Files.Merge(ctx, slice.Group, files[1:])))
 	}
-	return job.Group(ctx, slice.Group, thenCheck(ctx, job, job.Files.Merge(ctx, slice.Group, files)))
+	return job.Group(ctx, slice.Group, c.thenCheck(ctx, job, job.Files.Merge(ctx, slice.Group, files)))
 }
 
 // thenCheck fails a file at its end if the job is over by then: an erasure or a drop may have removed that name already.
-func thenCheck(ctx context.Context, job rewrite.Job, entries filegroup.Entries) filegroup.Entries {
+// Until then it gives way.
+func (c *Compactor) thenCheck(ctx context.Context, job rewrite.Job, entries filegroup.Entries) filegroup.Entries {
 	return func(yield func(*filegroup.Entry, error) bool) {
+		rows := 0
 		for entry, err := range entries {
+			if rows++; rows%giveWayRows == 0 {
+				c.policy.giveWay()
+			}
 			if !yield(entry, err) || err != nil {
 				return
 			}

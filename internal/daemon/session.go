@@ -36,8 +36,9 @@ type session struct {
 	// stateBytes is what the budget counts for the table's state, and for the writer's recent rows.
 	stateBytes int
 	// active is when the session started or last committed.
-	active atomic.Pointer[time.Time]
-	full   atomic.Bool // see backlogged
+	active     atomic.Pointer[time.Time]
+	full       atomic.Bool // see backlogged
+	precedence precedence
 
 	// mutex is held across a commit, so that outside one the table's offsets should equal expected.
 	mutex    sync.Mutex
@@ -99,7 +100,7 @@ func (s *session) takeUp(ctx context.Context) error {
 	}
 	s.policy = s.settings.Policy(s.journal.State().Retention)
 	s.policy.LogsMax = memory.Buffer(tableLogsMax) / s.shardCount
-	s.policy.Backlog = s.backlogged
+	s.policy.Backlog, s.policy.GiveWay = s.backlogged, s.precedence.giveWay
 	if s.leads() {
 		if err := s.journal.SetRetention(ctx, s.policy.Retention); err != nil {
 			return err
@@ -234,6 +235,9 @@ func (s *session) commit(ctx context.Context, w *writer.Writer, batch *record.Ba
 
 func (s *session) write(ctx context.Context, w *writer.Writer, batch *record.Batch) (timeline.Counts, error) {
 	defer s.watchForStall()()
+	if !batch.Full {
+		defer s.precedence.take(time.Duration(s.settings.Commit.Interval))()
+	}
 	return w.Commit(ctx, batch)
 }
 
