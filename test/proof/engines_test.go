@@ -153,6 +153,11 @@ func overlapAwkwardly(t *testing.T, found *specimens) {
 	c[0].feed([]event{tied(c[0])})
 	archive()
 	moment("history files overlap in completion")
+	c[0].feed([]event{tied(c[0]), upsert(w.idOn(0, 1), "west", 5)}, []event{tied(c[0]), upsert(w.idOn(0, 1), "west", 5, "n", 0)})
+	must(t, c[0].foldAll())
+	c[0].feed([]event{tied(c[0])}, []event{upsert(w.idOn(0, 2), "west", 5)})
+	archive()
+	moment("a fold is archived")
 
 	c[1].feed([]event{tied(c[1])})
 	must(t, c[1].journal.Schedule(t.Context(), func(state *timeline.State) *timeline.Plan {
