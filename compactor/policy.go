@@ -139,12 +139,12 @@ func (p Policy) nearCap(putOff []*timeline.Slice) []*timeline.Slice {
 	return nil
 }
 
-// shortened returns the first of some slices, up to the one whose cost fills a plan.
+// shortened returns the first of some slices, as many as fit a plan, and at least one.
 func shortened(chosen []*timeline.Slice, cost func(*timeline.Slice) int64) []*timeline.Slice {
 	var total int64
 	for i, slice := range chosen {
-		if total += cost(slice); total > planBytesMax || i+1 == planGroupsMax {
-			return chosen[:i+1]
+		if total += cost(slice); i > 0 && (total > planBytesMax || i == planGroupsMax) {
+			return chosen[:i]
 		}
 	}
 	return chosen

@@ -32,7 +32,7 @@ func TestWhatIsDue(t *testing.T) {
 		Compactions: []*timeline.Compaction{{Inputs: []timeline.Input{{Slice: add("pending", logsDue, 1, 0)}}}},
 	}
 	policy := Policy{MaxStaleness: 15 * time.Minute, Retention: timeline.Retention{Tombstones: 24 * time.Hour}}
-	if plan := policy.due(state, now); fmt.Sprint(plan.Groups) != "[many stale large]" || plan.Cutoff != ago(24*time.Hour) {
+	if plan := policy.due(state, now); fmt.Sprint(plan.Groups) != "[many stale]" || plan.Cutoff != ago(24*time.Hour) {
 		t.Errorf("the plan is %+v", plan)
 	}
 	if plan := policy.all(state, ago(time.Second), now); fmt.Sprint(plan.Groups) != "[expired stale young]" {
@@ -40,12 +40,12 @@ func TestWhatIsDue(t *testing.T) {
 	}
 	delete(groups, "large")
 	costly := add("many", logsDue, planBytesMax/logsDue, 0)
-	if costly.Bytes = planBytesMax; fmt.Sprint(policy.due(state, now).Groups) != "[stale many]" {
-		t.Errorf("cheap gains should come first, and a costly slice end the plan; it has %v", policy.due(state, now).Groups)
+	if costly.Bytes = planBytesMax; fmt.Sprint(policy.due(state, now).Groups) != "[stale]" {
+		t.Errorf("cheap gains should come first, and a costly slice have a plan of its own; it has %v", policy.due(state, now).Groups)
 	}
 	add("overdue", 1, 1, time.Hour).Bytes = planBytesMax / 2
-	add("urgent", logsUrgent, 1<<20, 0).Bytes = planBytesMax / 4
-	if plan := policy.due(state, now); fmt.Sprint(plan.Groups) != "[urgent overdue]" {
+	add("urgent", logsUrgent, 1<<19, 0).Bytes = planBytesMax / 8
+	if plan := policy.due(state, now); fmt.Sprint(plan.Groups) != "[urgent overdue stale]" {
 		t.Errorf("costly slices should not wait for ever; the plan has %v", plan.Groups)
 	}
 	before := Overdue(state)
