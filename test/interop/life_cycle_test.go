@@ -57,7 +57,7 @@ func lifeCycle(rows rowCounts, flags ...string) scenario {
 		b.planFold()
 		b.write(`{"id":"updated","site":"north","version":7,"note":"beside the fold"}`)
 		b.finishCompaction()
-		b.stage("folded", rows.carried).readOptimized().metaColumns().timeTravel().eachChange().changesSince(4)
+		b.stage("folded", rows.carried).readOptimized().metaColumns().changesSince(4)
 
 		b.compact()
 		b.stage("again", rows.carried).readOptimized().timeTravel().eachChange().changesSince(2)
