@@ -9,8 +9,8 @@ import (
 	"github.com/ingestd/ingestd/record"
 )
 
-// lookUp finds what the table has for each key. With exactly, it takes none of the index's guesses.
-func (r *router) lookUp(batch *record.Batch, keys *index.Index, exactly bool) error {
+// lookUp finds what the table has for each key. With partial rows, it takes none of the index's guesses.
+func (r *router) lookUp(out *routing, batch *record.Batch, keys *index.Index) error {
 	distinct := len(r.runs) - 1
 	r.keys, r.stored = resized(r.keys, distinct), resized(r.stored, distinct)
 	r.orders = slices.Grow(r.orders[:0], 1) // never nil: empty text is an ordering value
@@ -20,7 +20,11 @@ func (r *router) lookUp(batch *record.Batch, keys *index.Index, exactly bool) er
 		r.keys[key] = keys.Key(batch.Partition(row), batch.Key(row))
 	}
 	clear(r.stored)
-	settles := func(key int, guess index.Location) bool { return !exactly && r.overwrites(batch, key, guess) }
+	settles := func(key int, guess index.Location) bool {
+		// A replay's index serves all shards, so a new key may resemble one of a group that must not have it.
+		return out.patches == nil && r.overwrites(batch, key, guess) &&
+			out.sharder.Shard(batch.Key(int(r.sorted[r.runs[key]].row))) == guess.Slice.Shard
+	}
 	return keys.FindUnless(r.keys, settles, func(key int, location index.Location) {
 		start := len(r.orders)
 		r.orders = append(r.orders, location.Order...)

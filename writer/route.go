@@ -100,7 +100,7 @@ func newRouting(spec *record.Spec, shard *timeline.Shard, partitions []string, p
 func (r *router) extend(out *routing, batch *record.Batch, keys *index.Index) error {
 	distinct := len(r.runs) - 1
 	if keys != nil {
-		if err := r.lookUp(batch, keys, out.patches != nil); err != nil {
+		if err := r.lookUp(out, batch, keys); err != nil {
 			return err
 		}
 	}
