@@ -57,7 +57,7 @@ func (w testTable) rows() (rows map[string]string, newBytes int64) {
 		newBytes += slice.Bytes
 		for entry, err := range filegroup.New(w.journal.Store(), state.Spec, state.Schema).Merge(w.t.Context(), slice.Group, slice.FilesAfter("")) {
 			if must(0, err); entry.Cause() != filegroup.Moved {
-				rows[string(entry.Key)] += fmt.Sprint(slice.Partition, entry.Cause(), entry.Deleted, entry.Data)
+				rows[string(entry.Key)] += fmt.Sprintf("%s %c %v %x", slice.Partition, entry.Cause(), entry.Deleted, entry.Data)
 			}
 		}
 	}
