@@ -1,7 +1,6 @@
 package index
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/binary"
@@ -30,9 +29,6 @@ const (
 	// cache cannot hold would be read again for every key.
 	fileKeysMax  = 1 << 16
 	openFilesMax = 512
-	scopeBytes   = 4
-	// storedKeyBytes is about what a key takes in a table file, with an ordering value of eight bytes.
-	storedKeyBytes = 36
 )
 
 // All indexes of a process share Pebble's caches.
@@ -155,55 +151,6 @@ func (d *disk) discard() error {
 	}
 	d.broken = false
 	return d.fail(os.RemoveAll(filepath.Join(d.folder, "pebble")))
-}
-
-// A visitor is given a key with the number of its group, and its flags and value as a slot has them.
-type visitor func(key Key, group uint32, flags uint8, value []byte) error
-
-func parseValue(stored []byte) (group uint32, flags uint8, value []byte) {
-	number, length := binary.Uvarint(stored)
-	return uint32(number), stored[length], stored[length+1:]
-}
-
-// estimateKeys returns at least 1. It counts a key once for each version that Pebble still has.
-func (d *disk) estimateKeys(scope *Scope) (int, error) {
-	size, err := d.db.EstimateDiskUsage(appendScope(nil, scope.ID), appendScope(nil, scope.ID+1))
-	return int(size/storedKeyBytes) + 1, d.fail(err)
-}
-
-// scan visits a scope's keys in order.
-func (d *disk) scan(scope *Scope, visit visitor) (err error) {
-	it, err := d.db.NewIter(&pebble.IterOptions{LowerBound: appendScope(nil, scope.ID), UpperBound: appendScope(nil, scope.ID+1)})
-	if err != nil {
-		return d.fail(err)
-	}
-	for more := it.First(); more && err == nil; more = it.Next() {
-		hash := it.Key()[scopeBytes:]
-		group, flags, value := parseValue(it.Value())
-		err = visit(Key{binary.BigEndian.Uint64(hash), binary.BigEndian.Uint64(hash[8:]), scope}, group, flags, value)
-	}
-	return cmp.Or(d.fail(it.Close()), err)
-}
-
-// find looks up keys[i] for each i of sorted. Unlike Get, a prefix seek uses the last level's filters.
-func (d *disk) find(keys []Key, sorted []int32, found func(i int, group uint32, flags uint8, value []byte)) error {
-	if len(sorted) == 0 {
-		return nil
-	}
-	it, err := d.db.NewIter(&pebble.IterOptions{UseL6Filters: true})
-	if err != nil {
-		return d.fail(err)
-	}
-	var key []byte
-	for _, i := range sorted {
-		if key = appendKey(key[:0], keys[i]); it.SeekPrefixGE(key) {
-			group, flags, value := parseValue(it.Value())
-			found(int(i), group, flags, value)
-		} else if err = it.Error(); err != nil {
-			break
-		}
-	}
-	return d.fail(errors.Join(err, it.Close()))
 }
 
 // save adds sorted keys and replaces meta, as one step. Then it removes the retired scopes.

@@ -9,8 +9,8 @@ const (
 	// A scope is sketched once a single batch would seek one in sketchWorth of its keys in Pebble. Reading them all
 	// then takes as long as a few such batches.
 	sketchWorth = 256
-	// sketchGrowth is how many times its first keys a sketch has room for, if memory allows.
-	sketchGrowth = 4
+	// sketchGrowth is how many times its first keys a sketch has room for, if memory allows. To outgrow it costs a pause.
+	sketchGrowth = 10
 )
 
 // sketching says when an index has a sketch, and of what size.
