@@ -28,7 +28,7 @@ const (
 	// fileKeysMax keeps a table file's filter and index small. Those are read whole, and one that the block
 	// cache cannot hold would be read again for every key.
 	fileKeysMax  = 1 << 16
-	openFilesMax = 512
+	openFilesMax = 1024
 )
 
 // All indexes of a process share Pebble's caches.
@@ -128,8 +128,8 @@ func (d *disk) open(create bool) (err error) {
 		ErrorIfExists: create, ErrorIfNotExists: !create,
 		FormatMajorVersion: pebble.FormatVirtualSSTables, Logger: quiet{},
 		// Every save spans all hashes, so a merge rewrites the whole level beneath it. That is put off until about
-		// twenty saves wait, and one level takes thirty million keys.
-		L0CompactionThreshold: 40, L0StopWritesThreshold: 80, LBaseMaxBytes: 1 << 30,
+		// thirty saves wait, and one level takes thirty million keys.
+		L0CompactionThreshold: 64, L0StopWritesThreshold: 128, LBaseMaxBytes: 1 << 30,
 		EventListener: &pebble.EventListener{DataCorruption: func(pebble.DataCorruptionInfo) {}}, // the default exits
 	}
 	d.options.Levels[0] = pebble.LevelOptions{

@@ -4,16 +4,30 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/ingestd/ingestd/internal/fault"
 )
 
 // Unsaved returns how many versions of keys a restart would have to read again.
 func (x *Index) Unsaved() int { return x.unsaved }
 
 // Flush saves what has changed, so that a restart has less to catch up on.
-func (x *Index) Flush() error {
+func (x *Index) Flush() error { return x.flushBeside(func() {}) }
+
+// flushBeside has another core do a job meanwhile, which may read the cache.
+func (x *Index) flushBeside(job func()) error {
 	if !x.changed {
+		job()
 		return nil
 	}
+	var beside errgroup.Group
+	beside.Go(func() (err error) {
+		defer fault.Recover(&err)
+		job()
+		return nil
+	})
 	changed := x.dirtySlots()
 	scopes := slices.SortedFunc(maps.Keys(changed), func(a, b *Scope) int { return cmp.Compare(a.ID, b.ID) })
 	err := x.disk.save(x.meta, x.retired, func(add visitor) error {
@@ -27,7 +41,7 @@ func (x *Index) Flush() error {
 		}
 		return nil
 	})
-	if err != nil {
+	if err := cmp.Or(x.disk.fail(beside.Wait()), err); err != nil {
 		return err
 	}
 	for scope, slots := range changed {

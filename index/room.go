@@ -55,13 +55,12 @@ func (x *Index) makeRoom() error {
 
 // evict lets the cache be emptied.
 func (x *Index) evict() error {
-	if err := x.Flush(); err != nil {
+	if err := x.flushBeside(x.sketchCache); err != nil {
 		return err
 	}
 	for _, scope := range x.meta.Scopes {
 		scope.cached = false
 	}
-	x.sketchCache()
 	return nil
 }
 
