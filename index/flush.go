@@ -48,7 +48,9 @@ func (x *Index) flushBeside(job func()) error {
 		for _, i := range *slots {
 			x.cache.slots[i].flags &^= dirty
 		}
-		scope.saved = 0
+		if scope.added += len(*slots); scope.added > scope.saved {
+			scope.saved, scope.added = 0, 0
+		}
 	}
 	x.retired, x.changed, x.unsaved = nil, false, 0
 	return nil

@@ -79,7 +79,8 @@ type Scope struct {
 
 	cached   bool // memory has all its keys, so a miss needs no look at Pebble
 	sketched bool // the sketch has all that the cache lacks
-	saved    int  // about how many Pebble has, or 0 if that is not known
+	// saved is about how many Pebble had before it got added more, or 0. To ask again takes reads.
+	saved, added int
 }
 
 // A groupName spares Put a look-up for each key.

@@ -46,7 +46,7 @@ func (x *Index) considerSketching(keys []Key, missed []int32) error {
 		if count*sketchWorth < scope.saved {
 			delete(sought, scope)
 		} else {
-			total += scope.saved
+			total += scope.saved + scope.added
 		}
 	}
 	if len(sought) == 0 {

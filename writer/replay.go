@@ -32,13 +32,6 @@ func (w *Writer) Replay(ctx context.Context, batch *record.Batch, replay *Replay
 	return w.try(ctx, batch)
 }
 
-func (w *Writer) begin(ctx context.Context, intent timeline.Intent) (*timeline.Turn, error) {
-	if w.replay == nil {
-		return w.journal.Begin(ctx, intent)
-	}
-	return w.replay.Turn, w.replay.Turn.Declare(ctx, intent.Targets)
-}
-
 // amend makes a write retire the rejects that it replays. A purge takes no records.
 func (r *Replay) amend(write *timeline.Write) {
 	if write.Retires, write.Counts.Late = &r.Retires, write.Counts.Late+r.Late; r.Retires.Purge {

@@ -45,8 +45,9 @@ type Writer struct {
 	router    *router // during a commit
 	stages    stage.Sequence
 	recent    recentRows
-	replay    *Replay // during Replay
-	revisions int     // that the table had when the writer was made
+	replay    *Replay           // during Replay
+	touched   []timeline.Target // by the last commit, if its batch was full
+	revisions int               // that the table had when the writer was made
 	// schema is the table's as this writer found or left it. outgrown says that another has changed that.
 	schema   *record.Schema
 	outgrown bool
@@ -106,15 +107,14 @@ func (w *Writer) try(ctx context.Context, batch *record.Batch) (none timeline.Co
 		return none, err
 	}
 	routed := newRouting(state.Spec, shard, w.router.partitions, batch.Partial(), w.options.GroupBytes)
-	if err := w.router.route(routed, batch, keys); err != nil {
-		return none, err
-	}
 	intent := timeline.Intent{Shard: w.options.Shard, All: changesSharedSchema(state, batch), Basis: shard.Basis.Number, From: batch.From}
-	for _, t := range routed.targets {
-		intent.Targets = append(intent.Targets, t.Target)
-	}
-	w.stages.Next(ctx, stage.Journal)
-	turn, err := w.begin(ctx, intent)
+	turn, err := w.routeAndBegin(ctx, batch, intent, func() (targets []timeline.Target, _ error) {
+		err := w.router.route(routed, batch, keys)
+		for _, t := range routed.targets {
+			targets = append(targets, t.Target)
+		}
+		return targets, err
+	})
 	if err != nil {
 		return none, err
 	}
@@ -131,7 +131,8 @@ func (w *Writer) try(ctx context.Context, batch *record.Batch) (none timeline.Co
 	if state, err = w.write(ctx, turn, batch, routed, write); err != nil {
 		return none, err
 	}
-	if committed = true; keys == nil {
+	committed = true
+	if w.noteTouched(batch, routed); keys == nil {
 		return write.Counts, nil
 	}
 	w.stages.Next(ctx, stage.Index)

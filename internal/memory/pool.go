@@ -11,6 +11,8 @@ const (
 	// A batch may be freeTimes as large as what is free. So one table can have nearly all of a pool, many get
 	// equal parts, and some is always left for a newcomer.
 	freeTimes = 3
+	// A process's only table has no newcomer to wait for, so its two batches can be equal.
+	freeTimesAlone = 15
 	// batchBytesMin may be had even from a full pool, so that every table goes on.
 	batchBytesMin = 32 << 10
 	// roomPatience bounds the wait for batches to make room, since theirs may be a store that has hung.
@@ -20,14 +22,14 @@ const (
 
 // Pool counts the bytes of batches, and of work that makes them smaller while it runs. It is safe for concurrent use.
 type Pool struct {
-	size int64
-	used atomic.Int64
+	size, freeTimes int64
+	used            atomic.Int64
 	// gated is the part of that which gates have taken.
 	gated atomic.Int64
 }
 
 // NewPool returns an empty pool.
-func NewPool(size int64) *Pool { return &Pool{size: size} }
+func NewPool(size int64) *Pool { return &Pool{size: size, freeTimes: freeTimes} }
 
 // Add counts bytes as used, or as free again if they are negative.
 func (p *Pool) Add(bytes int) { p.used.Add(int64(bytes)) }
@@ -37,7 +39,7 @@ func (p *Pool) Used() int64 { return p.used.Load() }
 
 // Room returns by how much a batch may grow. Its bytes so far must have been added.
 func (p *Pool) Room(held int) int {
-	shared := (freeTimes*(p.size-p.Used()) - int64(held)) / (freeTimes + 1)
+	shared := (p.freeTimes*(p.size-p.Used()) - int64(held)) / (p.freeTimes + 1)
 	half := (p.size - p.gated.Load()) / 2 // or large and small batches would alternate, and neither hide the other's wait
 	return max(int(min(shared, half-int64(held))), batchBytesMin-held, 0)
 }
