@@ -215,6 +215,7 @@ func (p *process) ingest(limits [kafkaPartitions]int) error {
 		if _, err := p.decoder.Decode(messages, batch); err != nil || len(messages) == 0 {
 			return err
 		}
+		batch.Full = len(messages)%3 > 0 // so that some turns are taken while their batches are routed
 		_, err := p.writer.Commit(p.t.Context(), batch)
 		p.position = batch.To
 		return err
