@@ -14,6 +14,8 @@ const (
 	saveInterval = time.Minute
 	saveCommits  = 20
 	saveKeysMin  = 50_000
+	// saveGapMin spaces the saves that rewrites cause: after every thirty or so, Pebble rewrites the whole index.
+	saveGapMin = 10 * time.Second
 	// restPatrols is how many patrols pass without a commit before an index makes way for other tables'.
 	restPatrols = 12
 )
@@ -64,7 +66,8 @@ func (s *session) saveIndex() error {
 	}
 	since := time.Since(s.keys.saved)
 	busy := s.keys.Unsaved() >= saveKeysMin && since > saveCommits*time.Duration(s.settings.Commit.Interval)
-	if since < saveInterval && !busy && compaction == s.keys.compaction {
+	rewritten := compaction != s.keys.compaction && since > saveGapMin
+	if since < saveInterval && !busy && !rewritten {
 		return nil
 	}
 	s.keys.saved, s.keys.compaction = time.Now(), compaction
