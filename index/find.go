@@ -85,12 +85,15 @@ func (x *Index) sift(keys []Key, missed []int32, settles func(int, Location) boo
 // guess returns the only place that a key could be in, which has no Slice if there is none.
 func (x *Index) guess(key Key) (guess Location, sure bool) {
 	sure = key.scope.sketched
-	x.sketch.matches(key, func(code uint8) {
-		if sketched := &x.sketch.groups[code]; code == unsure {
+	x.sketch.matches(key, func(code *uint8) {
+		if sketched := &x.sketch.groups[*code&^recent]; *code&^recent == unsure {
 			sure = false
 		} else if group := x.groups[sketched.number]; group.scope == key.scope && group.slice != nil {
-			sure = sure && (guess.Slice == nil || guess.Slice == group.slice)
-			guess = Location{Slice: group.slice, Order: sketched.ceiling}
+			if sure = sure && (guess.Slice == nil || guess.Slice == group.slice); *code&recent != 0 {
+				guess = Location{Slice: group.slice, Order: sketched.ceiling}
+			} else if guess.Slice == nil {
+				guess = Location{Slice: group.slice, Order: sketched.oldCeiling}
+			}
 		}
 	})
 	return guess, sure

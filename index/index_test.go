@@ -25,6 +25,7 @@ type trial struct {
 	random *rand.Rand
 	slices []*timeline.Slice
 	model  map[string]Location
+	now    uint64
 	// These count guesses, and those about keys that were absent.
 	guesses, mistaken int
 }
@@ -70,10 +71,11 @@ func (r *trial) round(count, keyCount int) {
 		}
 	}
 	for i, n := range numbers {
-		next := Location{r.model[fmt.Sprint(n)].Slice, binary.BigEndian.AppendUint64(nil, r.random.Uint64()), r.random.IntN(20) == 0}
+		next := Location{r.model[fmt.Sprint(n)].Slice, binary.BigEndian.AppendUint64(nil, r.now+r.random.Uint64N(100)), r.random.IntN(20) == 0}
 		if next.Slice == nil || r.random.IntN(20) == 0 {
 			next.Slice = r.slices[r.random.IntN(len(r.slices)/scopes)*scopes+n%scopes]
 		}
+		r.now++
 		var deletedAt []byte
 		if r.model[fmt.Sprint(n)] = next; next.Deleted {
 			deletedAt = []byte("20260101000000000")

@@ -2,7 +2,7 @@ package index
 
 import (
 	"bytes"
-	"math"
+	"encoding/binary"
 	"math/bits"
 
 	"github.com/ingestd/ingestd/internal/prefetch"
@@ -17,6 +17,8 @@ const (
 	bucketsNear = 4096
 	// unsure is the code of a tombstone, and of any group that came after the codes ran out.
 	unsure = 0
+	// recent is added to the code of a key that came since the last call of age.
+	recent = 0x80
 )
 
 // A bucket is one cache line. The two bytes of its fingerprints lie apart, so that the first can be searched at once.
@@ -35,8 +37,9 @@ type sketch struct {
 
 type sketchedGroup struct {
 	number uint32
-	// ceiling is the greatest ordering value of its keys.
-	ceiling []byte
+	// ceiling is the greatest ordering value of its keys, and oldCeiling of those that are not recent. Kafka's
+	// partitions are not read in step, so many a record is older than the newest few.
+	ceiling, oldCeiling []byte
 }
 
 func newSketch(size int) *sketch {
@@ -67,8 +70,8 @@ func (s *sketch) prefetch(key Key) {
 	prefetch.Value(buckets[1])
 }
 
-// matches yields the code of each key that this one resembles.
-func (s *sketch) matches(key Key, yield func(code uint8)) {
+// matches yields the code of each key that this one resembles, with its mark as recent.
+func (s *sketch) matches(key Key, yield func(code *uint8)) {
 	buckets, fingerprint := s.place(key)
 	for _, b := range buckets {
 		for at := 0; ; at++ {
@@ -77,7 +80,7 @@ func (s *sketch) matches(key Key, yield func(code uint8)) {
 				break
 			}
 			if at += next; b.seconds[at] == byte(fingerprint>>8) {
-				yield(b.codes[at])
+				yield(&b.codes[at])
 			}
 		}
 	}
@@ -93,7 +96,12 @@ func (s *sketch) add(key Key, group uint32, flags uint8, order []byte) bool {
 		g.ceiling = append(g.ceiling[:0], order...)
 	}
 	there := false
-	if s.matches(key, func(other uint8) { there = there || other == code }); there {
+	s.matches(key, func(other *uint8) {
+		if *other&^recent == code {
+			*other, there = code|recent, true
+		}
+	})
+	if there {
 		return true
 	}
 	buckets, fingerprint := s.place(key)
@@ -104,14 +112,28 @@ func (s *sketch) add(key Key, group uint32, flags uint8, order []byte) bool {
 	if b.count == bucketKeys {
 		return false
 	}
-	b.firsts[b.count], b.seconds[b.count], b.codes[b.count] = byte(fingerprint), byte(fingerprint>>8), code
+	b.firsts[b.count], b.seconds[b.count], b.codes[b.count] = byte(fingerprint), byte(fingerprint>>8), code|recent
 	b.count++
 	return true
 }
 
+// age leaves no key recent.
+func (s *sketch) age() {
+	const everyByte = 0x0101010101010101
+	for i := range s.buckets {
+		codes := &s.buckets[i].codes
+		for _, word := range [...][]byte{codes[:8], codes[8:16], codes[bucketKeys-8:]} {
+			binary.LittleEndian.PutUint64(word, binary.LittleEndian.Uint64(word)&^(recent*everyByte))
+		}
+	}
+	for i := range s.groups {
+		s.groups[i].oldCeiling = bytes.Clone(s.groups[i].ceiling)
+	}
+}
+
 func (s *sketch) codeOf(group uint32) uint8 {
 	code, known := s.codes[group]
-	if !known && len(s.groups) <= math.MaxUint8 {
+	if !known && len(s.groups) < recent {
 		code, s.groups = uint8(len(s.groups)), append(s.groups, sketchedGroup{number: group})
 		s.codes[group] = code
 	}

@@ -102,6 +102,9 @@ func (x *Index) startSketch(wanted int) error {
 
 // sketchCache keeps the sketch whole as keys leave the cache.
 func (x *Index) sketchCache() {
+	if x.sketch != nil {
+		x.sketch.age()
+	}
 	for i := 0; i < len(x.cache.slots) && x.sketch != nil; i++ {
 		s := &x.cache.slots[i]
 		if s.flags == 0 {
