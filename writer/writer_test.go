@@ -112,8 +112,8 @@ func TestAGuessSendsNoKeyToAnotherShard(t *testing.T) {
 	routed := newRouting(spec, state.Shard(timeline.AllShards), r.partitions, false, 1<<20)
 	must(0, r.route(routed, batch, w.index))
 	for _, target := range routed.targets {
-		if target.Group.Shard != 1 {
-			t.Errorf("%d keys of shard 1 go to a group of shard %d", len(target.changes), target.Group.Shard)
+		if target.Shard != 1 {
+			t.Errorf("%d keys of shard 1 go to a group of shard %d", len(target.changes), target.Shard)
 		}
 	}
 }
