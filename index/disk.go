@@ -128,8 +128,8 @@ func (d *disk) open(create bool) (err error) {
 		ErrorIfExists: create, ErrorIfNotExists: !create,
 		FormatMajorVersion: pebble.FormatVirtualSSTables, Logger: quiet{},
 		// Every save spans all hashes, so a merge rewrites the whole level beneath it. That is put off until about
-		// thirty saves wait, and one level takes thirty million keys.
-		L0CompactionThreshold: 64, L0StopWritesThreshold: 128, LBaseMaxBytes: 1 << 30,
+		// thirty saves wait, and one level takes thirty million keys. A search holds blocks of each, so a small budget has fewer.
+		L0CompactionThreshold: max(memory.Buffer(64), 8), L0StopWritesThreshold: 128, LBaseMaxBytes: int64(memory.Buffer(1 << 30)),
 		EventListener: &pebble.EventListener{DataCorruption: func(pebble.DataCorruptionInfo) {}}, // the default exits
 	}
 	d.options.Levels[0] = pebble.LevelOptions{

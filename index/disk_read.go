@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ingestd/ingestd/internal/fault"
+	"github.com/ingestd/ingestd/internal/memory"
 )
 
 const (
@@ -58,7 +59,7 @@ type finder func(i int, group uint32, flags uint8, value []byte)
 func (d *disk) find(keys []Key, sorted []int32, found finder) error {
 	var seekers errgroup.Group
 	var mutex sync.Mutex
-	for share := range slices.Chunk(sorted, max(len(sorted)/min(runtime.GOMAXPROCS(0), seekersMax)+1, shareKeysMin)) {
+	for share := range slices.Chunk(sorted, max(len(sorted)/min(runtime.GOMAXPROCS(0), max(memory.Buffer(seekersMax), 1))+1, shareKeysMin)) {
 		seekers.Go(func() (err error) {
 			defer fault.Recover(&err)
 			return d.seek(keys, share, func(i int, group uint32, flags uint8, value []byte) {

@@ -93,8 +93,6 @@ func (x *Index) startSketch(wanted int) error {
 			return err
 		}
 		x.replaceCache(max(left, cacheBytesMin), x.cache.arenaPerKey())
-	} else if x.outgrown >= collectedBytes {
-		runtime.GC()
 	}
 	x.sketch = newSketch(size)
 	return nil
@@ -117,7 +115,9 @@ func (x *Index) sketchCache() {
 }
 
 func (x *Index) dropSketch() {
-	x.sketch, x.outgrown = nil, x.sketch.bytes()
+	if x.sketch, x.outgrown = nil, x.sketch.bytes(); x.outgrown >= collectedBytes {
+		runtime.GC() // the cache, or another sketch, is about to take its room
+	}
 	for _, scope := range x.meta.Scopes {
 		scope.sketched = false
 	}

@@ -48,7 +48,7 @@ func New(total int64, tables int) *Budget {
 	// A quarter of what is left is room for garbage, without which the collector would never rest.
 	live := (total - fixedBytes - int64(tables)*tableBytes) * 3 / 4
 	work := NewPool(live * 50 / 100)
-	if tables == 1 {
+	if tables == 1 && total >= Usual { // a smaller budget needs the slack
 		work.freeTimes = freeTimesAlone
 	}
 	count := func(each int64, least, most int) int { return min(max(int(total/each), least), most) }

@@ -31,15 +31,15 @@ func LimitGarbage(ctx context.Context, total int64, tables int) {
 	}
 	// The collector's limit is soft, so it gets a margin.
 	limit, expected := total-total/16, int64(Buffer(BlockCacheBytes))*3/2+int64(tables)*tableBytes/8
-	adjust := func() {
+	adjust := func(codeMin int64) {
 		all, code := resident()
 		// Go counts some pages that it has not touched, so what is left of all may be too little.
-		debug.SetMemoryLimit(limit - min(max(code+expected, all-heldByGo()), total*9/16))
+		debug.SetMemoryLimit(limit - min(max(max(code, codeMin)+expected, all-heldByGo()), total*9/16))
 	}
 	releaseCode()
-	adjust()
+	adjust(codeBytesGuess) // the code comes back, and a backlog fills the heap, before the next look
 	go func() {
-		for ticks := time.Tick(lookInterval); ; adjust() {
+		for ticks := time.Tick(lookInterval); ; adjust(0) {
 			select {
 			case <-ctx.Done():
 				return
